@@ -1,0 +1,1 @@
+"""The OpenAI chat vocabulary that every other package speaks. No I/O."""
