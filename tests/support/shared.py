@@ -1,0 +1,15 @@
+"""Outside test data, which lives beside the checkout."""
+
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared"
+
+
+def shared_path(name):
+    path = SHARED / name
+    if not path.exists():
+        pytest.skip(f"../shared/{name} is absent")
+    return path
