@@ -18,6 +18,8 @@ class Provider(Struct, frozen=True, eq=False):
     # Both are the operator's word about their own contract: unless told, assume the worst.
     collects_data: bool = True
     zdr: bool = False
+    like: str | None = None  # The built-in provider whose rules it follows. None: those of each model's maker.
+    fixed_dialect: bool = False  # The operator chose `dialect`, so no model's preference replaces it.
 
     def __repr__(self) -> str:
         return f"Provider({self.slug!r})"  # Keeps the key out of logs and tracebacks.

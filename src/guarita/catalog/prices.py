@@ -11,6 +11,9 @@ class Price(Struct, frozen=True):
 
     input: Picos
     output: Picos
+    cache_read: Picos | None = None
+    cache_write: Picos | None = None
+    cache_write_1h: Picos | None = None
 
     def cost(self, tokens: Tokens, at: float) -> Picos:
         """The exact cost of one attempt that began at the Unix time `at`."""
