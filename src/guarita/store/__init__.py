@@ -1,0 +1,1 @@
+"""Tables, migrations and transactions: one set of queries for SQLite and PostgreSQL."""
