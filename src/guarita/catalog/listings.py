@@ -57,6 +57,7 @@ class Listing(Struct, frozen=True, omit_defaults=True):
     context_length: int | None = None
     max_output: int | None = None
     images: bool = True
+    retires: str | None = None
     rules: dict[str, Any] | None = None
 
     def endpoint(self, model_id: str, provider: Provider) -> Endpoint:
@@ -78,6 +79,7 @@ class Listing(Struct, frozen=True, omit_defaults=True):
             context_length=self.context_length,
             max_output=self.max_output,
             images=self.images,
+            retires=self.retires,
         )
 
 
@@ -88,9 +90,15 @@ class ListedModel(Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
 
 
+class Retirement(Struct, frozen=True, omit_defaults=True):
+    date: str
+    successor: str | None = None
+
+
 class Snapshot(Struct, frozen=True):
     date: str
     models: tuple[ListedModel, ...]
+    retired: dict[str, Retirement]
 
 
 @cache

@@ -39,6 +39,7 @@ class Endpoint(Struct, frozen=True, eq=False):
     context_length: int | None = None
     max_output: int | None = None
     images: bool = True
+    retires: str | None = None  # The shutdown date that its provider has announced, as YYYY-MM-DD.
 
 
 class Model(Struct, frozen=True, eq=False):

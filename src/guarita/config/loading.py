@@ -77,8 +77,9 @@ def parse_config(
     folder = path.absolute().parent
     providers = read_providers(root["providers"], env, require_keys=require_keys)
     bundled = snapshot()
+    models = read_models(root["models"], providers, bundled.models)
     config = Config(
-        catalog=Catalog(providers, read_models(root["models"], providers, bundled.models), bundled.date),
+        catalog=Catalog(providers, models, bundled.date, bundled.retired),
         database=_database(root["database"], env, folder),
         routing=root["routing"].read(Routing),
         limits=root["limits"].read(Limits),
