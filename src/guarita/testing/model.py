@@ -7,11 +7,11 @@ import msgspec
 
 from guarita.router.generation import Generation
 from guarita.router.reply import Emit, Reply
-from guarita.testing.script import Conversation, Player, Script, fragments
+from guarita.testing.script import Conversation, Player, Script, as_turn, fragments
 from guarita.wire.events import ArgumentsDelta, CallStart, Event, ReasoningDelta, TextDelta
 from guarita.wire.messages import FunctionCall, Message, ToolCall
 from guarita.wire.request import ChatRequest
-from guarita.wire.tools import Tool
+from guarita.wire.tools import AllowedChoice, NamedChoice, Tool
 
 _TOOLS = msgspec.json.Decoder(list[Tool] | None)
 
@@ -28,9 +28,7 @@ class ScriptedModel:
         # The caller goes on appending to its own list.
         request = msgspec.structs.replace(request, messages=list(request.messages))
         self.requests.append(request)
-        tools = _TOOLS.decode(request.tools) if request.tools else None
-        names = [tool.function.name for tool in tools or ()]
-        turn = self._player.next(Conversation(request.messages, names, self.name))
+        turn = as_turn(self._player.next(self._conversation(request)))
         calls = [
             ToolCall(f"call_{secrets.token_hex(8)}" if call.id is None else call.id, FunctionCall(call.name, call.text))
             for call in turn.calls
@@ -49,6 +47,18 @@ class ScriptedModel:
             tokens=turn.count(len(msgspec.json.encode(request.messages)) + len(request.tools)),
         )
         return Reply(message, turn.finish_reason, generation)
+
+    def _conversation(self, request: ChatRequest) -> Conversation:
+        tools = _TOOLS.decode(request.tools) if request.tools else None
+        names = [tool.function.name for tool in tools or ()]
+        match request.tool_choice:
+            case NamedChoice(function):
+                choice = function.name
+            case AllowedChoice(allowed):
+                choice, names = allowed.mode, [tool.function.name for tool in allowed.tools]
+            case word:
+                choice = word or "auto"
+        return Conversation(request.messages, names, self.name, choice, request.parallel_tool_calls is not False)
 
 
 def _events(message: Message) -> list[Event]:

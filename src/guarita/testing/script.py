@@ -52,6 +52,8 @@ class Conversation:
     messages: list[Message]
     tools: list[str] = field(default_factory=list)  # The names on offer.
     model: str = ""
+    choice: str = "auto"  # Or `none`, `required`, or the name of the one tool that must be called.
+    parallel: bool = True
 
     @property
     def question(self) -> str:
@@ -73,8 +75,22 @@ class Conversation:
         return self.messages[last + 1 :]
 
 
+@dataclass(frozen=True)
+class Fault:
+    """A provider misbehaving. `guarita.testing.faults` makes these, and `FakeProvider` plays them."""
+
+    kind: Literal["http_error", "failure", "error_event", "cut", "drop", "stall", "bad_json", "slow"]
+    turn: Turn | None = None  # What is said before things go wrong.
+    status: int = 500
+    message: str = "The server had an error while processing your request."
+    code: str | None = None
+    retry_after: float | None = None
+    wait: float = 0
+    pace: float = 0
+
+
 # Text, a call and a list of calls are short for the turn that holds only them. An exception is the model failing.
-Step = Turn | str | Call | list[Call] | Exception
+Step = Turn | str | Call | list[Call] | Fault | Exception
 Script = Sequence[Step] | Callable[[Conversation], Step]
 
 
@@ -94,18 +110,18 @@ class Player:
     """Keeps the place in a script. A list is played in order, one step for each request."""
 
     def __init__(self, script: Script) -> None:
-        if isinstance(script, str | Turn | Call):
+        if isinstance(script, str | Turn | Call | Fault):
             raise TypeError(f"A script is a list of turns or a function. Write [{script!r}].")
         self._script = script
         self._played = 0
 
-    def next(self, conversation: Conversation) -> Turn:
+    def next(self, conversation: Conversation) -> Step:
         self._played += 1
         if callable(self._script):
-            return as_turn(self._script(conversation))
+            return self._script(conversation)
         if self._played > len(self._script):
             raise ScriptEnded(f"The script has {len(self._script)} turn(s), and turn {self._played} was asked for.")
-        return as_turn(self._script[self._played - 1])
+        return self._script[self._played - 1]
 
 
 def as_turn(step: Step) -> Turn:
@@ -119,7 +135,9 @@ def as_turn(step: Step) -> Turn:
         case list() if all(isinstance(call, Call) for call in step):
             return Turn(calls=step)
         case Exception():
-            raise step
+            raise step.with_traceback(None)
+        case Fault():
+            raise TypeError("A fault happens on the wire, so only FakeProvider can play it. Use an exception here.")
     raise TypeError(f"A step is text, a Call, a list of Calls, a Turn or an exception, not {step!r}.")
 
 
