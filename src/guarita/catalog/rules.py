@@ -56,7 +56,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
     max_thinking_budget: int = 128_000
     thinking_needs_stream: bool = False
     thinking_needs_state: bool = False  # A tool turn whose reasoning is lost can only go on without thinking.
-    reasoning_format: str | None = None  # Of the state that the endpoint wants back. None: it wants none.
+    reasoning_format: str | None = None  # Of the state that the endpoint wants back. None: none. "*": any.
 
     # Other parameters
     sampling: Literal["always", "without_thinking", "never"] = "always"
@@ -65,10 +65,24 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
     default_max_tokens: int | None = None  # Set where the API cannot do without one.
     response_formats: tuple[Literal["json_object", "json_schema"], ...] = ("json_object", "json_schema")
     format_with_tools: bool = True
+    unsupported_settings: tuple[str, ...] = ()  # Never sent, whatever the catalog lists for the model.
+
+    # Spelling, which only the dialects read
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    seed_field: Literal["seed", "random_seed"] = "seed"
+    stream_options: bool = True  # A stream has usage only if this field asks for it.
+    string_content: bool = True  # Text parts are joined, because a list is refused or misread.
+    cache_control: bool = False  # A Chat endpoint takes Anthropic's cache marks.
+    prefill_flag: bool = False  # A closing assistant message needs `prefix: true`.
+    reasoning_echo: Literal["details", "reasoning_content", "thinking_chunks", "extra_content"] = "details"
+    calls_need_reasoning: bool = False  # A turn with calls and no state gets the provider's stand-in for it.
+    ask_for_state: bool = False  # Responses is asked to `include` its encrypted reasoning.
+    thinking_off: Literal["disabled", "between_tools"] = "disabled"
 
 
 class _Rule(Struct, forbid_unknown_fields=True):
-    set: dict[str, Any]
+    set: dict[str, Any] = {}
+    unset: list[str] = []
     provider: list[str] | None = None
     dialect: DialectName | None = None
     model: str = ""
@@ -100,5 +114,5 @@ def rules_for(
             and rule.dialect in (None, dialect)
             and re.search(rule.model, model, re.I)
         ):
-            values |= rule.set
+            values = {name: value for name, value in values.items() if name not in rule.unset} | rule.set
     return msgspec.convert(values | dict(overrides or {}), Rules)

@@ -1,5 +1,10 @@
 """Server-sent events: bytes in, the `data` of each finished event out."""
 
+import re
+
+_EVENT = re.compile(rb"\ndata: ?(.+(?:\n.+)*|(?:\n.+)+)")  # From the first `data` line to the blank one.
+_NEWLINE = ord("\n")
+
 
 class EventSplitter:
     """Takes a stream in pieces of any size, in time linear in its length.
@@ -7,29 +12,29 @@ class EventSplitter:
     Event names are dropped: every provider repeats them inside the data.
     """
 
-    __slots__ = ("_data", "_partial")
+    __slots__ = ("_held",)
 
     def __init__(self) -> None:
-        self._partial: list[bytes] = []
-        self._data: list[bytes] = []
+        self._held = bytearray(b"\n")  # The unfinished event, after the line break that precedes it.
 
     def feed(self, piece: bytes) -> list[bytes]:
-        self._partial.append(piece)
-        if b"\n" not in piece:
+        held = self._held
+        seen = len(held)
+        held += piece.replace(b"\r", b"")
+        end = held.rfind(b"\n\n", seen - 1)
+        if end < 0:
             return []
-        lines = b"".join(self._partial).split(b"\n")
-        rest = lines.pop()
-        self._partial = [rest] if rest else []
-        events, data = [], self._data
-        for line in lines:
-            if not line or line == b"\r":
-                if data:
-                    events.append(b"\n".join(data).strip())
-                    data.clear()
-            elif line.startswith(b"data:"):
-                data.append(line[5:])
-        return events
+        if held.startswith(b"\n\xef\xbb\xbf"):
+            held[:4] = b"\n" * 4
+        events = _EVENT.findall(held, 0, end)
+        del held[: end + 1]
+        return [_join_lines(event) if _NEWLINE in event else event for event in events]
 
     def close(self) -> list[bytes]:
         """The last event, from a server that omits the closing blank line. A cut one is not valid JSON."""
         return self.feed(b"\n\n")
+
+
+def _join_lines(event: bytes) -> bytes:
+    first, *others = event.split(b"\n")
+    return b"\n".join([first, *(line[5:].removeprefix(b" ") for line in others if line.startswith(b"data:"))])
