@@ -1,0 +1,199 @@
+"""The subsets of JSON Schema that OpenAI and Anthropic can enforce while they decode.
+
+A rewrite may keep the model from adding properties that the schema never named. It may not keep it from saying
+anything else that the original allows: such a schema goes unenforced, and the gateway's own check holds instead.
+"""
+
+from typing import Any, ClassVar
+
+from guarita.router.toolset.keywords import APPLICATORS, CONSTRAINTS, Node, subschemas, types_of
+from guarita.router.toolset.patterns import has_lookaround
+from guarita.router.toolset.rewriting import Rewriter
+
+_FORMATS = frozenset({"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"})
+_STRUCTURE = frozenset({"properties", "additionalProperties", "items", "anyOf"})
+_SHARED = _STRUCTURE | {"type", "enum", "const", "required", "$ref", "description", "title"}
+_MEMBERS = frozenset({"properties"})
+
+
+class Unenforceable(Exception):
+    """The message says what the schema has that the provider cannot enforce."""
+
+
+class Enforced(Rewriter):
+    takes_root_unions = False
+    formats = _FORMATS
+    optionals = 0
+    unions = 0
+
+    def keeps(self, keyword: str, value: Any) -> bool:
+        return keyword in _SHARED or (keyword == "format" and value in self.formats)
+
+    def rewrite(self) -> Node:
+        root = super().rewrite()
+        if root.get("type") != "object":
+            raise Unenforceable("a root that is not an object")
+        if "$schema" in self.schema.keywords:
+            self.note("`$schema` removed")
+        if not self.schema.targets and not self.schema.keywords.isdisjoint(("$defs", "definitions")):
+            self.note("unused definitions removed")
+        return root
+
+    def node(self, original: Any, where: str) -> Any:
+        if type(original) is not dict:
+            raise Unenforceable("a value of any type")
+        return super().node(original, where)
+
+    def adapt(self, node: Node, original: Node, where: str) -> None:
+        if "oneOf" in node and "anyOf" not in node:
+            node["anyOf"] = node.pop("oneOf")
+            self.note("`oneOf` written as `anyOf`")
+        if len(node.get("allOf", ())) == 1 and "anyOf" not in node:
+            node["anyOf"] = node.pop("allOf")
+            self.note("`allOf` of one schema written as `anyOf`")
+        if unknown := sorted(node.keys() & APPLICATORS - _STRUCTURE - {"propertyNames", "contains"}):
+            raise Unenforceable(f"`{unknown[0]}`")
+        if ("anyOf" in node) + ("$ref" in node) + ("properties" in node or "items" in node) > 1:
+            raise Unenforceable("a union or reference beside other structure")
+        self._type(node, original)
+        for keyword in [keyword for keyword, value in node.items() if not self.keeps(keyword, value)]:
+            if keyword in CONSTRAINTS or keyword in ("default", "examples"):
+                self.describe(node, keyword, where)
+            else:
+                del node[keyword]
+                self.note(f"`{keyword[:50]}` removed")
+        if "anyOf" in node or "$ref" in node:
+            if "object" in types_of(node) or "array" in types_of(node):
+                del node["type"]
+                self.note("`type` removed from beside a union")
+        elif "object" in types_of(node):
+            self._close(node, original)
+        if "array" in types_of(node) and "items" not in node:
+            raise Unenforceable("an array of items of any type")
+
+    def _below(self, keyword: str, held: Any, where: str) -> Any:
+        if keyword == "additionalProperties" and held is not False:
+            raise Unenforceable("an object that takes properties of any name")
+        return super()._below(keyword, held, where) if keyword in {"items", "anyOf", "oneOf", "allOf"} else held
+
+    def _type(self, node: Node, original: Node) -> None:
+        literals = [node["const"]] if "const" in node else node.get("enum", ())
+        if any(type(each) in (dict, list) for each in literals):
+            raise Unenforceable("an object or array as a constant")
+        if node.keys().isdisjoint(("type", "anyOf", "$ref")):
+            if literals:
+                kinds = sorted(self.places.kinds(original))
+            elif "properties" in node or original is self.schema.root:
+                kinds = ["object"]
+            else:
+                raise Unenforceable("a value of any type")
+            node["type"] = kinds[0] if len(kinds) == 1 else kinds
+            self.note("`type` added where it was implied")
+
+    def _close(self, node: Node, original: Node) -> None:
+        if not node.get("properties") and "additionalProperties" not in node and original is not self.schema.root:
+            raise Unenforceable("an object that takes properties of any name")
+        if not set(node.get("required", ())) <= node.get("properties", {}).keys():
+            raise Unenforceable("a required property with no schema")
+        if "additionalProperties" not in node or "properties" not in node:
+            node |= {"properties": node.get("properties", {}), "additionalProperties": False}
+            self.note("objects closed to properties that they do not name")
+        self.optionals += len(node["properties"].keys() - node.get("required", ()))
+        for member in subschemas(original, _MEMBERS):
+            nodes = self.places.place([member]).nodes
+            self.unions += any("anyOf" in each or "oneOf" in each or len(types_of(each)) > 1 for each in nodes)
+
+
+class OpenAIEnforced(Enforced):
+    _MAX_LEVELS = 10
+    _MAX_PROPERTIES = 5000
+    _MAX_ENUM_VALUES = 1000
+    _BOUNDS: ClassVar = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+
+    def keeps(self, keyword: str, value: Any) -> bool:
+        if keyword == "pattern":
+            return not has_lookaround(value)
+        return keyword in self._BOUNDS or keyword in ("minItems", "maxItems") or super().keeps(keyword, value)
+
+    def rewrite(self) -> Node:
+        root = super().rewrite()
+        nodes = self.schema.nodes
+        if max(map(_levels, [root, *root.get("$defs", {}).values()])) > self._MAX_LEVELS:
+            raise Unenforceable(f"more than {self._MAX_LEVELS} levels of objects")
+        if sum(len(node.get("properties", ())) for node in nodes) > self._MAX_PROPERTIES:
+            raise Unenforceable(f"more than {self._MAX_PROPERTIES} properties")
+        if sum(len(node.get("enum", ())) for node in nodes) > self._MAX_ENUM_VALUES:
+            raise Unenforceable(f"more than {self._MAX_ENUM_VALUES} enum values")
+        if self.nulled and self._null_is_ambiguous():
+            raise Unenforceable("a property that is optional in one branch of a union and nullable in another")
+        return root
+
+    def adapt(self, node: Node, original: Node, where: str) -> None:
+        super().adapt(node, original, where)
+        self.isolate_reference(node)
+
+    def _close(self, node: Node, original: Node) -> None:
+        """Every property must be required, so null stands for one that is left out."""
+        super()._close(node, original)
+        required = set(original.get("required", ()))
+        nulled = []
+        for name, member in original.get("properties", {}).items():
+            if name in required:
+                continue
+            if "null" in self.places.kinds(member):
+                # With a default the model can say "leave it as it is". Without, null might erase something.
+                if "default" not in member:
+                    raise Unenforceable("an optional property for which null and absence may differ")
+            elif self.restorable:
+                nulled.append(name)
+                node["properties"][self._alias(name)] = _or_null(node["properties"][self._alias(name)])
+                self.note("optional properties made nullable; a null comes back as left out")
+            else:
+                raise Unenforceable("an optional property")
+        if nulled:
+            self.nulled[id(original)] = nulled
+        if "required" not in node or len(required) < len(node["properties"]):
+            node["required"] = list(node["properties"])
+            self.note("every property listed as required")
+
+    def _null_is_ambiguous(self) -> bool:
+        """Whether, below some union, a name stands both for an absence and for a real null."""
+        below: list[Any] = []
+        for node in self.schema.nodes:
+            branches = [*node.get("anyOf", ()), *node.get("oneOf", ())]
+            if sum(not self.places.kinds(each).isdisjoint(("object", "array")) for each in branches) > 1:
+                below += branches
+        seen, nulls, absent = set(), set(), set()
+        for node in below:
+            if type(node) is dict and id(node) not in seen:
+                seen.add(id(node))
+                below += [self.schema.targets.get(id(node)), *subschemas(node, APPLICATORS)]
+                absent.update(self.nulled.get(id(node), ()))
+                nulls.update(k for k, each in node.get("properties", {}).items() if "null" in self.places.kinds(each))
+        return bool(absent & nulls)
+
+
+class AnthropicEnforced(Enforced):
+    formats = _FORMATS | {"uri"}
+
+    def keeps(self, keyword: str, value: Any) -> bool:
+        return (keyword == "minItems" and value in (0, 1)) or super().keeps(keyword, value)
+
+    def rewrite(self) -> Node:
+        if self.schema.recursive:
+            raise Unenforceable("recursion")
+        return super().rewrite()
+
+
+def _or_null(node: Node) -> Node:
+    told = {key: node.pop(key) for key in ("description",) if key in node}
+    if node.keys() == {"anyOf"}:
+        return {"anyOf": [*node["anyOf"], {"type": "null"}]} | told
+    return {"anyOf": [node, {"type": "null"}]} | told
+
+
+def _levels(node: Node) -> int:
+    return ("properties" in node) + max(map(_levels, subschemas(node, _STRUCTURE)), default=0)
+
+
+ENFORCED: dict[str, type[Enforced]] = {"openai": OpenAIEnforced, "anthropic": AnthropicEnforced}

@@ -1,0 +1,93 @@
+"""JSON read with no guesses (duplicate keys, NaN) and no rounding."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+MAX_DEPTH = 100
+
+_decode = msgspec.json.Decoder(float_hook=Decimal).decode
+encode = msgspec.json.Encoder(decimal_format="number").encode
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
+
+class BadJson(ValueError):
+    """The message completes "not valid JSON: ..."."""
+
+
+def read(text: str) -> Any:
+    """The value to validate. Fractions are `Decimal`."""
+    try:
+        value = _decode(text)
+    except RecursionError:
+        raise BadJson(_TOO_DEEP) from None
+    except ArithmeticError:
+        raise BadJson("a number is out of range") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadJson(str(error).removeprefix("JSON is malformed: ")) from None
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
+        _limit_depth(value)
+    # A repeated key takes its colon with it, and only an escaped colon could make up the count.
+    if text.count(":") != encode(value).count(b":") or "\\u003a" in text or "\\u003A" in text:
+        read_spelled(text)
+    return value
+
+
+def read_spelled(text: str) -> Any:
+    """The value to edit and `write` back. Numbers are `Raw`, so each keeps its spelling.
+
+    Line breaks inside strings are let through: `read` is the judge of what is valid.
+    """
+    try:
+        value = _spelled.decode(text)
+    except RecursionError:
+        raise BadJson(_TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        raise BadJson(str(error)) from None
+    if text.count("{") + text.count("[") > MAX_DEPTH:
+        _limit_depth(value)
+    return value
+
+
+def write(value: Any) -> str:
+    try:
+        return encode(value).decode()
+    except UnicodeError:
+        raise BadJson("a string holds half of a surrogate pair") from None
+
+
+def kind_of(value: Any) -> str:
+    """The JSON type of a value from either reader. Integers are numbers."""
+    return _KINDS.get(type(value), "number")
+
+
+def _limit_depth(value: Any) -> None:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(MAX_DEPTH):
+        members = (held.values() if type(held) is dict else held for held in level)
+        level = [member for group in members for member in group if type(member) in (dict, list)]
+        if not level:
+            return
+    raise BadJson(_TOO_DEEP)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise BadJson(f"the key {key[:100]!r} appears twice")
+        members[key] = value
+    return members
+
+
+def _constant(word: str) -> Any:
+    raise BadJson(f"{word} is not a JSON number")
+
+
+_KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
+_spelled = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=Raw, parse_int=Raw, parse_constant=_constant, strict=False
+)

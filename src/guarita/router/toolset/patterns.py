@@ -1,0 +1,116 @@
+"""A schema's regular expressions, run at a bounded cost.
+
+Most run on a linear-time engine. Those with lookaround or backreferences, which zod writes for an email address,
+run on a backtracking engine whose allowance shrinks as the text grows.
+"""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions, ValidationError, Validator
+
+from guarita.router.toolset.cache import SizedCache
+
+LINEAR = RegexOptions()
+MAX_WEIGHT = 200_000
+
+_TOKEN = re.compile(
+    r"""(?P<look>\(\?<?[=!]) | (?P<open>\() | (?P<close>\)) | (?P<back>\\[1-9k]) | (?P<repeat>[*+])
+      | \{(?P<low>\d+)(?P<comma>,(?P<high>\d*))?\}
+      | \\[pPu]\{[^}]{0,64}\} | \\. | \[(?:\\.|[^\]\\])*+\]? | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_UNICODE_CLASS = re.compile(r"\\[pP]")
+# JavaScript takes the dash of `[\w-.]` as itself, and Python writes `\Z` for the end of the text.
+_DIALECT = re.compile(r"(\\[wdsWDS])-(?!\])|(\\Z)|\\.", re.DOTALL)
+_BACKTRACKS = (10_000, 1_000, 100, 10)
+
+_patterns: "SizedCache[str, Pattern]" = SizedCache(32 << 20)
+
+
+class Pattern:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.length, self.weight, self._looks = _measure(source)
+        self.size = 4096 + 200 * self.weight  # An estimate of its memory once compiled.
+        self._engines: dict[int, Validator | None] = {}
+
+    @cached_property
+    def light(self) -> bool:
+        """Whether a schema's validator can run it as written, with no watch on the cost."""
+        return self.length <= 1000 and self.weight <= 2000 and _compile(self.source, 0, "ecma262") is not None
+
+    @property
+    def runnable(self) -> bool:
+        return self.light or self.matches("") is not None
+
+    def matches(self, text: str) -> bool | None:
+        """None when the answer would cost too much, or no engine can read the pattern."""
+        if not self._looks:
+            affordable = self.weight <= MAX_WEIGHT and len(text) * self.length <= 10**8
+            engine = self._engine(0) if affordable else None
+        else:
+            # Between two backtracks a lookaround may scan the text, and again for each turn of a loop around it.
+            scans = (len(text) + 1) ** min(self._looks, 20)
+            allowance = next((each for each in _BACKTRACKS if each * scans <= 10**6), None)
+            engine = self._engine(allowance) if allowance and self.weight <= 2000 else None
+        if engine is None:
+            return None
+        error = next(engine.iter_errors(text), None)
+        if error is None:
+            return True
+        return False if type(error.kind).__name__.endswith("Pattern") else None
+
+    def _engine(self, backtracks: int) -> Validator | None:
+        if backtracks not in self._engines:
+            source = _DIALECT.sub(lambda m: rf"{m[1]}\-" if m[1] else "$" if m[2] else m[0], self.source)
+            # pydantic passes on patterns in the engine's own syntax, such as `(?i)`.
+            engine = _compile(source, backtracks, "ecma262") or _compile(source, backtracks, "engine")
+            self._engines[backtracks] = engine
+        return self._engines[backtracks]
+
+
+def pattern_for(source: str) -> Pattern:
+    if known := _patterns.get(source):
+        return known
+    pattern = Pattern(source)
+    return _patterns.put(source, pattern, pattern.size)
+
+
+def has_lookaround(source: str) -> bool:
+    return any(token["look"] or token["back"] for token in _TOKEN.finditer(source))
+
+
+def _compile(source: str, backtracks: int, syntax: Literal["ecma262", "engine"]) -> Validator | None:
+    options = FancyRegexOptions(backtracks, syntax=syntax) if backtracks else RegexOptions(syntax=syntax)
+    try:
+        return Draft202012Validator({"pattern": source}, pattern_options=options, offline=True)
+    except ValidationError:
+        return None
+
+
+def _measure(source: str) -> tuple[int, int, int]:
+    """With counted repeats written out: the pattern's length, and its weight to compile (about a microsecond each).
+
+    Then 0 if it needs no backtracking, else 1 more than the loops around its deepest lookaround.
+    """
+    groups = [[0, 0, 0]]
+    length = weight = looks = 0  # Of the last atom, to which a repeat would apply.
+    for token in _TOKEN.finditer(source):
+        if token["repeat"] or token["low"]:
+            times = max(int((token["high"] or token["low"] or "1")[:7]), 1)
+            length, weight = min(length * times, 10**9), min(weight * times, 10**9)
+            looks += looks > 0
+            continue
+        group = groups[-1]
+        group[:] = group[0] + length, group[1] + weight, max(group[2], looks)
+        if token["look"] or token["open"]:
+            groups.append([1, 1, int(bool(token["look"]))])
+            length = weight = looks = 0
+        elif token["close"] and len(groups) > 1:
+            length, weight, looks = groups.pop()
+        else:
+            length, weight, looks = 1, 400 if _UNICODE_CLASS.search(token[0]) else 1, int(bool(token["back"]))
+    groups.append([length, weight, looks])
+    return sum(g[0] for g in groups), sum(g[1] for g in groups), max(g[2] for g in groups)

@@ -1,0 +1,92 @@
+"""What a schema says of each place in a value, without deciding which branch of a union the value takes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from guarita.router.toolset.exact import kind_of
+from guarita.router.toolset.keywords import IN_PLACE, Node, subschemas, types_of
+from guarita.router.toolset.schema import Schema
+
+ANY = frozenset({"object", "array", "string", "number", "boolean", "null"})
+
+
+class Places:
+    """One walk over a schema, which remembers the places that it has been to."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.targets = schema.targets
+        self._places: dict[tuple[int, ...], Place] = {}
+        self._kinds: dict[int, frozenset[str]] = {}
+        self.root = self.place([schema.root])
+
+    def place(self, declared: list[Any]) -> "Place":
+        key = tuple(map(id, declared))
+        if key not in self._places:
+            self._places[key] = Place(self, declared)
+        return self._places[key]
+
+    def kinds(self, node: Any) -> frozenset[str]:
+        """The JSON types that `node` may admit. One that is missing is certainly forbidden."""
+        if type(node) is not dict:
+            return ANY if node else frozenset()
+        if id(node) in self._kinds:
+            return self._kinds[id(node)]
+        kinds = frozenset("number" if name == "integer" else name for name in types_of(node)) or ANY
+        if "const" in node:
+            kinds &= {kind_of(node["const"])}
+        if "enum" in node:
+            kinds &= set(map(kind_of, node["enum"]))
+        for part in [*node.get("allOf", ()), self.targets.get(id(node), True)]:
+            kinds &= self.kinds(part)
+        for union in ("anyOf", "oneOf"):
+            if union in node:
+                kinds &= self.any_of(node[union])
+        self._kinds[id(node)] = kinds
+        return kinds
+
+    def any_of(self, nodes: Iterable[Any]) -> frozenset[str]:
+        return frozenset().union(*map(self.kinds, nodes))
+
+
+class Place:
+    def __init__(self, places: Places, declared: list[Any]) -> None:
+        self._places = places
+        self.kinds = places.any_of(declared) if declared else ANY
+        self.nodes: list[Node] = []  # Every schema that may apply here.
+        self.properties: dict[str, list[Any]] = {}
+        self._others: list[Any] = []  # For members that no schema names.
+        self._maps: list[Any] = []  # Those of them from schemas that name none, which so apply to every member.
+        self._prefix: dict[int, list[Any]] = {}
+        self._rest: list[Any] = []
+        seen = set()
+        queue = list(declared)
+        for node in queue:
+            if type(node) is dict and id(node) not in seen:
+                seen.add(id(node))
+                self._add(node)
+                queue += [places.targets.get(id(node)), *subschemas(node, IN_PLACE)]
+
+    def member(self, key: str) -> "Place":
+        declared = self.properties.get(key)
+        return self._places.place(declared + self._maps if declared else self._others)
+
+    def item(self, index: int) -> "Place":
+        return self._places.place(self._prefix.get(index, self._rest))
+
+    def _add(self, node: Node) -> None:
+        self.nodes.append(node)
+        for name, member in node.get("properties", {}).items():
+            self.properties.setdefault(name, []).append(member)
+        others = list(node.get("patternProperties", {}).values())
+        if "additionalProperties" in node:
+            others.append(node["additionalProperties"])
+        self._others += others
+        if "properties" not in node:
+            self._maps += others
+        prefix, rest = node.get("prefixItems", ()), node.get("items")
+        if type(rest) is list:
+            prefix, rest = rest, node.get("additionalItems")
+        for index, item in enumerate(prefix):
+            self._prefix.setdefault(index, []).append(item)
+        if rest is not None:
+            self._rest.append(rest)

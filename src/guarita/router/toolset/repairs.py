@@ -1,0 +1,59 @@
+"""Mending arguments that can be read in only one way."""
+
+import re
+from typing import Any
+
+from guarita.router.toolset import exact
+from guarita.router.toolset.places import Place
+from guarita.wire.changes import Change
+
+_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?|[\[{,]\s*+,)|,(?=\s*+[\]}])', re.DOTALL)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # "1.500" is fifteen hundred in Brazil.
+
+
+def mend_text(text: str, tool: str, changes: list[Change]) -> str:
+    """Valid JSON with the same meaning as `text`, which is not. Raises `BadJson`."""
+    if fenced := _FENCE.fullmatch(text.strip()):
+        text = fenced[1].strip()
+        changes.append(Change("repaired_arguments", tool, "removed a code fence"))
+    trimmed = _STRING_OR_LAST_COMMA.sub(lambda found: found[1] or "", text)
+    if trimmed != text:
+        changes.append(Change("repaired_arguments", tool, "removed a trailing comma"))
+    try:
+        exact.read(trimmed)
+    except exact.BadJson:
+        trimmed = exact.write(exact.read_spelled(trimmed))
+        changes.append(Change("repaired_arguments", tool, "escaped control characters in a string"))
+    return trimmed
+
+
+def decoded(text: str, place: Place) -> tuple[Any] | None:
+    """The value that `text` spells as JSON, if that is no string and is of a type that `place` admits."""
+    if _THOUSANDS.fullmatch(text.strip()):
+        return None
+    try:
+        value = exact.read_spelled(text)
+    except exact.BadJson:
+        return None
+    return (value,) if exact.kind_of(value) in place.kinds - {"string"} else None
+
+
+def decode_strings(value: Any, place: Place, where: str, changes: list[Change], depth: int = 0) -> Any:
+    """`value`, with JSON that was sent as a string decoded wherever the schema forbids a string."""
+    if type(value) is str and "string" not in place.kinds and (found := decoded(value, place)):
+        value = found[0]
+        changes.append(Change("repaired_arguments", where, f"decoded a string into the {exact.kind_of(value)} it held"))
+    if depth > exact.MAX_DEPTH or not place.nodes:
+        return value
+    if type(value) is dict:
+        # A key that the schema does not name is the caller's data, so it stays out of the report.
+        return {
+            key: decode_strings(
+                member, place.member(key), f"{where}.{key if key in place.properties else '*'}", changes, depth + 1
+            )
+            for key, member in value.items()
+        }
+    if type(value) is list:
+        return [decode_strings(item, place.item(n), f"{where}[]", changes, depth + 1) for n, item in enumerate(value)]
+    return value
