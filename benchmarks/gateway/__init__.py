@@ -1,0 +1,1 @@
+"""The gateways: OpenAI format in, Anthropic format upstream."""
