@@ -156,7 +156,8 @@ def _check_signatures(request: Received, contents: list[Json]) -> None:
     for index, content in enumerate(contents):
         parts = content["parts"]
         for signature in (part["thoughtSignature"] for part in parts if "thoughtSignature" in part):
-            require(signature in _PLACEHOLDERS or request.issued(signature), "Corrupted thought signature.")
+            standard = signature.replace("-", "+").replace("_", "/")  # Google's SDK returns it in URL-safe base64.
+            require(signature in _PLACEHOLDERS or request.issued(standard), "Corrupted thought signature.")
         calls = [part for part in parts if "functionCall" in part]
         if calls and "thoughtSignature" not in calls[0]:
             unsigned = f"contents[{index}]"
