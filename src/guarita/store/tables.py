@@ -15,7 +15,6 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
-    text,
 )
 
 metadata = MetaData()
@@ -103,14 +102,14 @@ holds = Table(
     sqlite_with_rowid=False,
 )
 
-# Each index here is paid for by every request. Filters find their rows through the rollups instead.
+# Each index here is paid for by every request. Filters find their rows through `ledger_blocks` instead.
 ledger = Table(
     "guarita_ledger",
     metadata,
     Column("seq", Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("key_id", Text, nullable=False),
-    Column("ended", Double, nullable=False),
+    Column("ended", BigInteger, nullable=False),
     Column("model", Text, nullable=False),
     Column("provider", Text, nullable=False),
     Column("status", Integer, nullable=False),
@@ -124,9 +123,18 @@ ledger = Table(
     Column("calls", Integer, nullable=False),
     Column("invalid_calls", Integer, nullable=False),
     Column("record", Text, nullable=False),  # The whole `Generation`, as JSON.
-    Index(
-        "ix_guarita_ledger_errors", "seq", sqlite_where=text("status >= 400"), postgresql_where=text("status >= 400")
-    ),
+)
+
+# A coarse index, kept with the rollups: which kinds of request each run of ledger rows holds.
+ledger_blocks = Table(
+    "guarita_ledger_blocks",
+    metadata,
+    Column("block", BigInteger, primary_key=True),
+    Column("key_id", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("provider", Text, primary_key=True),
+    Column("failed", Integer, primary_key=True),
+    sqlite_with_rowid=False,
 )
 
 # The cost is summed in two parts, whole microdollars and the picodollars left over, so that neither overflows.
@@ -156,8 +164,6 @@ rollups = Table(
     Column("key_id", Text, primary_key=True),
     Column("model", Text, primary_key=True),
     Column("provider", Text, primary_key=True),
-    Column("first_seq", BigInteger, nullable=False),
-    Column("last_seq", BigInteger, nullable=False),
     *(Column(name, BigInteger, nullable=False) for name in SUMS),
     Index("ix_guarita_rollups_key", "key_id", "step", "start"),
     sqlite_with_rowid=False,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, Text
 
 revision = "0001"
 down_revision = None
@@ -57,7 +57,7 @@ def upgrade() -> None:
         Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
         Column("id", Text, nullable=False, unique=True),
         *required(Text, "key_id"),
-        *required(Double, "ended"),
+        *required(BigInteger, "ended"),
         *required(Text, "model provider"),
         *required(Integer, "status"),
         Column("cost", BigInteger),
@@ -67,8 +67,15 @@ def upgrade() -> None:
         *required(Integer, "calls invalid_calls"),
         *required(Text, "record"),
     )
-    failed = text("status >= 400")
-    op.create_index("ix_guarita_ledger_errors", "guarita_ledger", ["seq"], sqlite_where=failed, postgresql_where=failed)
+    op.create_table(
+        "guarita_ledger_blocks",
+        Column("block", BigInteger, primary_key=True),
+        Column("key_id", Text, primary_key=True),
+        Column("model", Text, primary_key=True),
+        Column("provider", Text, primary_key=True),
+        Column("failed", Integer, primary_key=True),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "guarita_rollups",
         Column("step", Integer, primary_key=True),
@@ -76,7 +83,7 @@ def upgrade() -> None:
         Column("key_id", Text, primary_key=True),
         Column("model", Text, primary_key=True),
         Column("provider", Text, primary_key=True),
-        *required(BigInteger, "first_seq last_seq requests errors estimated unpriced cost_micros cost_picos"),
+        *required(BigInteger, "requests errors estimated unpriced cost_micros cost_picos"),
         *required(BigInteger, "prompt_tokens completion_tokens cached_tokens reasoning_tokens"),
         *required(BigInteger, "timed latency_ms calls invalid_calls"),
         sqlite_with_rowid=False,

@@ -1,0 +1,105 @@
+"""How processes divide a budget among themselves.
+
+A lease is money that one process may spend without asking. It covers everything that the process has reserved or
+spent and that the ledger does not show yet, so at all times
+
+    the ledger's sum for the period + what the leases have yet to spend <= the budget
+
+A lease's row is lowered only when its holder renews it. Until then, what it has spent counts twice, which errs on the
+safe side. Renewals write absolute amounts, so one whose outcome is unknown can be repeated. Leases belong to no
+period, and a request counts in the period in which it ends, so midnight needs no handling.
+"""
+
+import time
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+
+from guarita.accounts.keys import Key, lock_key
+from guarita.accounts.ledger import COLUMNS, to_row
+from guarita.accounts.reports import spending
+from guarita.router.generation import Attempt, Generation
+from guarita.store.database import upsert
+from guarita.store.tables import holds, leases, ledger
+from guarita.wire.money import Picos
+
+UNLIMITED = 10**30  # For a budget that was lifted a moment ago.
+
+_OF_KEY = select(leases).where(leases.c.key_id == bindparam("key"))
+_ONE = (leases.c.key_id == bindparam("key")) & (leases.c.holder == bindparam("who"))
+_SET = update(leases).where(_ONE).values(beat=leases.c.beat + 1)
+_DROP = delete(leases).where(_ONE)
+_ADD = insert(leases)
+_BEAT = update(leases).where(leases.c.holder == bindparam("who")).values(beat=leases.c.beat + 1)
+_ALL = select(leases.c.key_id, leases.c.holder, leases.c.beat, leases.c.wanting)
+
+
+class Standing(NamedTuple):
+    """A key's money, as one holder finds it."""
+
+    key: Key
+    left: Picos  # Not in the ledger.
+    leased: Picos  # To others.
+    others: int
+    contested: bool  # Another holder is waiting for money.
+    has_row: bool
+
+
+class Pulse(NamedTuple):
+    key_id: str
+    holder: str
+    beat: int
+    wanting: int
+
+
+def read_standing(conn: Connection, key_id: str, holder: str) -> Standing:
+    key = lock_key(conn, key_id)
+    rows = conn.execute(_OF_KEY, {"key": key_id}).all()
+    others = [row for row in rows if row.holder != holder]
+    left = spending(conn, key_id)[key_id].left(key)
+    return Standing(
+        key,
+        UNLIMITED if left is None else left,
+        sum(row.amount for row in others),
+        len(others),
+        any(row.wanting for row in others),
+        len(others) < len(rows),
+    )
+
+
+def write_lease(conn: Connection, standing: Standing, holder: str, amount: Picos, wanting: bool) -> None:
+    which = {"key": standing.key.id, "who": holder}
+    values = {"amount": amount, "wanting": int(wanting)}
+    if not amount and not wanting:
+        conn.execute(_DROP, which)
+    elif standing.has_row:
+        conn.execute(_SET, which | values)
+    else:
+        # The first beat is the time, so that a lease which was given up and taken again never looks unchanged.
+        conn.execute(_ADD, {"key_id": standing.key.id, "holder": holder, "beat": time.time_ns() // 1000, **values})
+
+
+def beat(conn: Connection, holder: str) -> list[Pulse]:
+    """Shows that the holder is alive, and returns every lease."""
+    conn.execute(_BEAT, {"who": holder})
+    return [Pulse(*row) for row in conn.execute(_ALL)]
+
+
+def reap(conn: Connection, silent: Pulse) -> int:
+    """Charges the worst case of each request that a dead holder had in flight, and releases the rest."""
+    lock_key(conn, silent.key_id)
+    which = {"key": silent.key_id, "who": silent.holder}
+    if not conn.execute(_DROP.where(leases.c.beat == silent.beat), which).rowcount:
+        return 0
+    unrecorded = select(holds).where(
+        holds.c.key_id == silent.key_id, holds.c.holder == silent.holder, ~exists().where(ledger.c.id == holds.c.id)
+    )
+    rows = []
+    for hold in conn.execute(unrecorded):
+        attempt = Attempt(hold.endpoint, hold.model, hold.provider, error="server", cost=hold.amount, estimated=True)
+        generation = Generation(hold.id, hold.created, hold.model, False, hold.provider, 500, "server")
+        generation.cost, generation.estimated, generation.attempts = hold.amount, True, [attempt]
+        rows.append(dict(zip(COLUMNS, to_row(silent.key_id, generation), strict=True)))
+    if rows:
+        conn.execute(upsert(conn, ledger).on_conflict_do_nothing(), rows)
+    return len(rows)
