@@ -55,7 +55,7 @@ class Worker:
 
     def check_record(self) -> None:
         with closing(sqlite3.connect(self.process.output.with_name("runs.db"))) as database:
-            (rows,) = database.execute("SELECT count(*) FROM runs").fetchone()
+            (rows,) = database.execute("SELECT count(*) FROM guarita_runs").fetchone()
         if rows != self.runs:
             raise BenchError(f"its record has {rows:,} of {self.runs:,} runs")
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from benchmarks.runtime.worker import Job, Run
-from guarita import Agent, Principal, anyone, tool
+from guarita import Agent, Principal, TextDelta, anyone, tool
 
 
 @asynccontextmanager
