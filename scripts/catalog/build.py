@@ -106,7 +106,7 @@ def at_openrouter(id: str, own: Listing, source: Source, litellm: dict[str, Entr
     listed = pricing.from_genai(twin, today) if twin else pricing.from_litellm(entry)
     # OpenRouter passes on a maker's own price. Otherwise it lists the cheapest of several hosts, and bills by the one
     # that it picks, so the price is not known.
-    known = source.author is not None and agree(listed, own.price)
+    known = source.slug in offers.PASSED_ON or (source.author is not None and agree(listed, own.price))
     words = own.supported_parameters - {"max_completion_tokens", "safety_identifier"}
     return replace(own, provider="openrouter", model=id, supported_parameters=words, price=own.price if known else None)
 

@@ -54,6 +54,9 @@ SUCCESSORS = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude
 # Past their shutdown dates, but named by so much code that they stay listed, with the date shown.
 KEPT = {"openai/gpt-5-mini", "anthropic/claude-sonnet-4.5", "google/gemini-2.5-flash"}
 
+# Closed models cost the same at OpenRouter, whose entries in the sources can lag behind a change of price.
+PASSED_ON = {"openai", "anthropic", "google", "xai"}
+
 # LiteLLM says that these reason, which they do, but they take no setting for it or are not thinking models at all.
 _NO_REASONING_SETTING = r"grok-4\.20|qwen[\d.]*-coder"
 
@@ -80,7 +83,7 @@ def aliases(source: Source, name: str) -> list[str]:
 
 
 def title(id: str) -> str:
-    words = re.split(r"(?<!\d)-|-(?!\d)|-(?=\d{4})", id.partition("/")[2])
+    words = re.split(r"(?<!\d)-|-(?!\d)|-(?=\d{4}|\d+b)", id.partition("/")[2])
     text = " ".join(word.upper() if re.fullmatch(r"gpt|oss|vl|\d+b", word) else word.capitalize() for word in words)
     return text.replace("GPT ", "GPT-").replace("Deepseek", "DeepSeek")
 
@@ -110,6 +113,6 @@ def parameters(slug: str, name: str, entry: Entry) -> frozenset[str]:
 def _samples(slug: str, name: str, entry: Entry) -> bool:
     if slug == "openai":  # Only while it does not reason.
         return not entry.get("supports_reasoning") or entry.get("supports_none_reasoning_effort", False)
-    if slug == "google":  # Ignored from 3.5 on, which is also where the `-latest` Flash names point.
-        return bool(re.match(r"gemini-(2|3-|3\.1|pro-latest)", name))
+    if slug == "google":  # Ignored from 3.5 on, and a `-latest` name may move there any day.
+        return bool(re.match(r"gemini-(2|3-|3\.1)", name))
     return entry.get("supports_sampling_params", True)

@@ -12,7 +12,7 @@ from guarita.catalog import Catalog
 from guarita.catalog.listings import snapshot
 from guarita.config.addresses import Proxies
 from guarita.config.models import read_models
-from guarita.config.providers import read_providers
+from guarita.config.providers import check_misspelt, read_providers, switch_on_keyless
 from guarita.config.settings import Limits, Retention, Routing
 from guarita.config.tables import Place
 from guarita.wire.errors import SetupError
@@ -58,7 +58,7 @@ def load_config(
     """
     if path is None and not os.path.lexists(DEFAULT_FILE):
         return parse_config("", env=env, require_keys=require_keys)
-    path = Path(DEFAULT_FILE if path is None else path).expanduser()
+    path = Path(DEFAULT_FILE if path is None else path)
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -78,6 +78,9 @@ def parse_config(
     providers = read_providers(root["providers"], env, require_keys=require_keys)
     bundled = snapshot()
     models = read_models(root["models"], providers, bundled.models)
+    used = {listing.provider for model in models for listing in model.endpoints}
+    check_misspelt(root["providers"], used)
+    switch_on_keyless(providers, used.union(file.providers or ()))
     config = Config(
         catalog=Catalog(providers, models, bundled.date, bundled.retired),
         database=_database(root["database"], env, folder),
@@ -101,13 +104,14 @@ def _database(place: Place, env: Mapping[str, str], folder: Path) -> str:
     found = re.fullmatch(r"sqlite:///([^?]+)(\?.*)?", url)
     if not found or found[1] == ":memory:":
         raise SetupError(f"GUARITA_DATABASE: {_DATABASE_FORMS}") if from_env else place.error(_DATABASE_FORMS)
-    return f"sqlite:///{folder / Path(found[1]).expanduser()}{found[2] or ''}"
+    start = Path(str(folder).replace("%", "%25").replace("?", "%3F"))  # The folder's name becomes part of a URL.
+    return f"sqlite:///{start / os.path.expanduser(found[1])}{found[2] or ''}"  # noqa: PTH111
 
 
 def _ca_file(place: Place, folder: Path) -> str:
     import ssl
 
-    path = folder / Path(place.value).expanduser()
+    path = folder / os.path.expanduser(place.value)  # noqa: PTH111
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
     except (OSError, ValueError):

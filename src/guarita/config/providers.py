@@ -1,7 +1,7 @@
 """The `[providers.X]` tables, and the keys that switch providers on."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from guarita.catalog.listings import builtin_providers
 from guarita.catalog.models import Provider
 from guarita.catalog.rules import DialectName
 from guarita.config.addresses import clean_base_url
-from guarita.config.tables import Place, may_be_secret, unknown
+from guarita.config.tables import Place, closest, may_be_secret, unknown
 from guarita.wire.errors import SetupError
 
 UNFIT_KEY = "holds whitespace or another character that no key has. Set it to the key alone."
@@ -34,12 +34,10 @@ def fits_header(key: str) -> bool:
 def read_providers(tables: Place, env: Mapping[str, str], *, require_keys: bool) -> dict[str, Provider]:
     providers = dict(builtin_providers())
     for slug in tables.value or ():
-        provider = providers[slug] = _read(slug, tables[slug])
+        providers[slug] = _read(slug, tables[slug])
         named = tables[slug]["api_key_env"]
         if named.value is not None:
             _check_variable(named, env, require_keys)
-        elif provider.api_key_env is None:
-            providers[slug] = replace(provider, usable=True)
     for slug, provider in providers.items():
         key = env.get(provider.api_key_env) if provider.api_key_env else None
         if key and fits_header(key):
@@ -49,11 +47,25 @@ def read_providers(tables: Place, env: Mapping[str, str], *, require_keys: bool)
     return providers
 
 
+def switch_on_keyless(providers: dict[str, Provider], named: Iterable[str]) -> None:
+    for slug in named:
+        if providers[slug].api_key_env is None:
+            providers[slug] = replace(providers[slug], usable=True)
+
+
+def check_misspelt(tables: Place, used: Collection[str]) -> None:
+    """`[providers.antropic]` would pass as a provider of your own, and leave requests going to the usual address."""
+    for slug in tables.value or ():
+        if slug not in used and slug not in builtin_providers() and (close := closest(slug, builtin_providers(), 0.8)):
+            raise tables[slug].error(
+                f"no model uses this provider. Did you mean {close!r}? If not, declare its models."
+            )
+
+
 def _read(slug: str, place: Place) -> Provider:
     builtins = builtin_providers()
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", slug):
-        close = f" {unknown('provider', slug, builtins).partition('. ')[2]}" if slug.lower() in builtins else ""
-        raise place.error(f"name a provider with lower-case letters, digits, `-` and `_`.{close}")
+        raise place.error("name a provider with lower-case letters, digits, `-` and `_`.")
     if place["api_key"].value is not None:
         raise place["api_key"].error(
             "keep keys out of this file. Put it in a variable, and name that in `api_key_env`."

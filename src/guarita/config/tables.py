@@ -18,6 +18,7 @@ from guarita.wire.errors import SetupError
 
 S = TypeVar("S", bound=Struct)
 
+_TOP_KEYS = ("database", "ca_file")
 _TYPE_NAMES = {
     "str": "text in quotes",
     "int": "a whole number",
@@ -35,12 +36,16 @@ def may_be_secret(text: str) -> bool:
     return len(text) > 200 or bool(_SECRET.search(text))
 
 
-def unknown(kind: str, word: str, known: Collection[str]) -> str:
+def closest(word: str, known: Collection[str], likeness: float = 0.7) -> str | None:
     from difflib import get_close_matches
 
+    return next(iter(get_close_matches(word[:100].lower(), known, n=1, cutoff=likeness)), None)
+
+
+def unknown(kind: str, word: str, known: Collection[str]) -> str:
     shown = "" if may_be_secret(word) else f" {word!r}"
-    close = get_close_matches(word[:100].lower(), known, n=1, cutoff=0.7)
-    return f"unknown {kind}{shown}. " + (f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}.")
+    close = closest(word, known)
+    return f"unknown {kind}{shown}. " + (f"Did you mean {close!r}?" if close else f"Use one of: {', '.join(known)}.")
 
 
 class Place:
@@ -82,6 +87,8 @@ class Place:
         types = {field.name: field.type for field in msgspec.structs.fields(shape)}
         values = {}
         for key in self.value or ():
+            if key not in types and key in _TOP_KEYS:
+                raise self[key].error("move this line above the first [table], or TOML takes it for part of one.")
             if key not in types:
                 raise self[key].error(unknown("key", key, types))
             values[key] = self[key].convert(types[key])
