@@ -1,0 +1,1 @@
+"""The loop, conversations and answer checks."""

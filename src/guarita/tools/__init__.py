@@ -1,0 +1,1 @@
+"""Tool definitions, and the one pipeline that every call passes."""

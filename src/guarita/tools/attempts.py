@@ -1,0 +1,128 @@
+"""One attempt at an effect: claim, execute under a lease, record.
+
+It runs as a task of its own, so a caller that times out or is cancelled cannot come between those steps.
+"""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from guarita.store.database import Database
+from guarita.tools import effects, results
+from guarita.tools.calls import AuthorizedCall, log, log_failure
+from guarita.tools.context import Context, Refusal
+from guarita.tools.definition import Tool
+from guarita.tools.functions import in_thread
+from guarita.tools.records import Call, Confirmation, Effect, EffectState, Timing
+
+T = TypeVar("T")
+
+_RECORD_PAUSES = (0.1, 0.5, 2.0)  # An outcome that cannot be recorded becomes an operator's work, so it is retried.
+
+
+class Attempt:
+    def __init__(
+        self, call: AuthorizedCall, effect: Effect, database: Database, timing: Timing, tasks: set[asyncio.Task[Any]]
+    ) -> None:
+        self._call, self._effect, self._database, self._timing, self._tasks = call, effect, database, timing, tasks
+        self._work: asyncio.Task[tuple[EffectState, str | None]] | None = None
+        self._abandoned = False
+        self._lease = effects.Lease(timing.lease, max(timing.lease, call.tool.timeout) + timing.settle_after)
+
+    async def run(self, seen: effects.History, yes: Confirmation | None) -> Effect | None:
+        """The effect as it ended, or None where the action has changed since it was `seen` and nothing ran."""
+        claim = partial(effects.claim, effect=self._effect, lease=self._lease, seen=seen, yes=yes)
+        claiming = self._spawn(self._database.run(claim, durable=True))
+        supervising = self._spawn(self._supervise(claiming))
+        try:
+            if not await asyncio.shield(claiming):
+                return None
+            await asyncio.wait([supervising], timeout=self._call.tool.timeout)
+            if supervising.done() or (self._work is not None and self._work.done()):
+                return await asyncio.shield(supervising)
+        except asyncio.CancelledError:
+            self._abandon()
+            raise
+        log.error("%s outlived its timeout, so the outcome of %s is unknown", self._call.tool.name, self._effect.id)
+        if doubting := self._abandon():
+            await asyncio.wait([doubting], timeout=0.2)  # The tool itself may hold the database.
+        return self._unknown()
+
+    def _abandon(self) -> "asyncio.Task[None] | None":
+        self._abandoned = True
+        if self._work is None or not self._work.cancel():
+            return None
+        return self._spawn(self._database.run(partial(effects.doubt, effect=self._effect)))
+
+    async def _supervise(self, claiming: "asyncio.Task[bool]") -> Effect | None:
+        await asyncio.wait([claiming])
+        if claiming.cancelled() or claiming.exception() or not claiming.result():
+            return None
+        if self._abandoned:
+            return await self._record("failed", None)
+        self._call.record.effect, self._call.record.executed = self._effect.id, True
+        work = self._work = self._spawn(self._execute())
+        while not (await asyncio.wait([work], timeout=self._timing.lease / 3))[0]:
+            try:
+                await self._database.run(partial(effects.renew, effect=self._effect, lease=self._lease))
+            except Exception:
+                log.exception("The lease of %s could not be renewed", self._effect.id)
+        return await self._record(*(("unknown", None) if work.cancelled() else work.result()))
+
+    async def _execute(self) -> tuple[EffectState, str | None]:
+        call, effect = self._call, self._effect
+        ctx = replace(call.scope.context(), idempotency_key=effect.idempotency_key)
+        ctx.terms, ctx.confirmed_by = effect.proposal, effect.confirmed_by
+        if effect.transactional:
+            body = partial(in_thread, partial(self._in_transaction, ctx), patient=True)
+        else:
+            body = partial(call.tool.function, ctx, call.arguments, patient=True)
+        try:
+            value = await call.tool.through_wrappers(body, ctx, call.arguments)
+        except Refusal as refusal:
+            return "failed", results.failure(refusal.code, str(refusal))
+        except Exception as error:
+            reference = log_failure(call.record, error)
+            return (
+                ("failed", results.failure("error", reference=reference)) if effect.transactional else ("unknown", None)
+            )
+        return "done", shape(call.tool, call.record, value)
+
+    def _in_transaction(self, ctx: Context[Any]) -> Any:
+        call = self._call
+        with self._database.transaction(durable=True) as connection:
+            value = call.tool.function.call_here(replace(ctx, _connection=connection), call.arguments)
+            effects.commit_with(connection, self._effect, shape(call.tool, call.record, value))
+        return value
+
+    async def _record(self, state: EffectState, content: str | None) -> Effect:
+        end = partial(effects.end, effect=self._effect, state=state, content=content, linger=self._timing.settle_after)
+        for pause in (0, *_RECORD_PAUSES):
+            await asyncio.sleep(pause)
+            try:
+                return await self._database.run(end)
+            except Exception:
+                log.exception("%s ended as %s, which could not be recorded", self._effect.id, state)
+        return self._unknown()
+
+    def _unknown(self) -> Effect:
+        self._effect.state = "unknown"
+        return self._effect
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+def shape(tool: Tool, record: Call, value: Any) -> str:
+    """A write that returned has happened, even if what it returned is not of its declared type."""
+    try:
+        return results.success(tool, value)
+    except Exception as error:
+        return results.success_without_data(
+            f"It was done, but its result is unreadable ({log_failure(record, error)})."
+        )

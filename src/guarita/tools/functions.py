@@ -1,0 +1,106 @@
+"""Calling an application's functions, sync or async, without blocking the event loop."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Callable, Collection, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from guarita.tools.context import Context, DefinitionError
+
+T = TypeVar("T")
+
+# Apart from asyncio's own pool, which has too few threads for a turn of parallel reads and also resolves host names.
+_threads = ThreadPoolExecutor(256, thread_name_prefix="guarita-tool")
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+async def in_thread(work: Callable[[], T], *, patient: bool = False) -> T:
+    """A thread cannot be stopped. If `patient`, the first cancellation is passed over, to learn how it ends."""
+    job = _threads.submit(contextvars.copy_context().run, work)
+    try:
+        return await asyncio.wrap_future(job)
+    except asyncio.CancelledError:
+        if not patient or job.cancel():
+            raise
+        return await asyncio.wrap_future(job)
+
+
+class Function:
+    """A tool's body or one of its callbacks."""
+
+    def __init__(self, target: Callable[..., Any], takes_context: bool, names: Collection[str] | None) -> None:
+        self.target = target
+        self.is_async = is_async(target)
+        self._takes_context = takes_context
+        self._names = names  # None for every argument.
+
+    def call_here(self, ctx: Context[Any], arguments: Mapping[str, Any]) -> Any:
+        if self._names is not None:
+            arguments = {name: arguments.get(name) for name in self._names}
+        return self.target(ctx, **arguments) if self._takes_context else self.target(**arguments)
+
+    async def __call__(self, ctx: Context[Any], arguments: Mapping[str, Any], *, patient: bool = False) -> Any:
+        if self.is_async:
+            return await self.call_here(ctx, arguments)
+        result = await in_thread(lambda: self.call_here(ctx, arguments), patient=patient)
+        return await result if inspect.isawaitable(result) else result
+
+
+def callback(target: Callable[..., Any], where: str, offered: Collection[str]) -> Function:
+    """A function that takes `ctx`, then any of the `offered` parameters by name."""
+    if not callable(target):
+        raise DefinitionError(f"{where} must be a function that takes `ctx`, not {target!r}.")
+    parameters = list(inspect.signature(target).parameters.values())
+    first = parameters[0] if parameters else None
+    takes_context = (
+        first is not None
+        and first.kind <= first.VAR_POSITIONAL
+        and (first.name not in offered or first.kind is first.POSITIONAL_ONLY)
+    )
+    names = []
+    for parameter in parameters[takes_context:]:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            return Function(target, takes_context, None)
+        if parameter.name in offered and parameter.kind is not parameter.POSITIONAL_ONLY:
+            names.append(parameter.name)
+        # A default excuses only a keyword-only name, as `functools.partial` makes: elsewhere it would hide a typo.
+        elif parameter.kind is not parameter.KEYWORD_ONLY or parameter.default is parameter.empty:
+            choices = f", then any of: {', '.join(offered)}" if offered else " and nothing else"
+            raise DefinitionError(f"{where} asks for `{parameter.name}`. It can take `ctx` first{choices}.")
+    return Function(target, takes_context, names)
+
+
+class BackgroundLoop:
+    """Runs coroutines for synchronous callers, from any thread, on one loop that keeps its connections."""
+
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.Lock()
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=_serve, args=[self._loop], name="guarita-loop", daemon=True).start()
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C.
+
+    def stop(self) -> None:
+        with self._lock:
+            if self._loop is not None:
+                self._loop.call_soon_threadsafe(self._loop.stop)
+                self._loop = None
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    loop.close()

@@ -1,0 +1,77 @@
+"""A toolbox's open database. Importing this costs a quarter of a second, so it waits until one is needed."""
+
+import asyncio
+import time
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from guarita.store.database import Database
+from guarita.tools import confirmations, effects, retention
+from guarita.tools.calls import log
+from guarita.tools.context import Principal
+from guarita.tools.decisions import Decisions
+from guarita.tools.pipeline import Pipeline
+from guarita.tools.records import Confirmation, Effect, Erasure, Timing
+from guarita.tools.writes import Writes
+
+_SWEEP_EVERY = 600
+_CLOSE_WAIT = 5  # For attempts that were given up on to record how they ended.
+
+
+class Storage:
+    def __init__(self, database: str | Database, pipeline: Pipeline, timing: Timing) -> None:
+        """Blocks while it migrates."""
+        self._owned = isinstance(database, str)
+        self.database = Database(database) if isinstance(database, str) else database
+        self.database.migrate()
+        self._pipeline = pipeline
+        pipeline.writes = Writes(self.database, timing)
+        self.decisions = Decisions(pipeline)
+        self._sweep_at = 0.0
+        self._sweeping: asyncio.Task[None] | None = None
+
+    def sweep_if_due(self) -> None:
+        """Use is what starts it, so a program needs no scheduler."""
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + _SWEEP_EVERY
+            self._sweeping = asyncio.create_task(self._sweep())
+
+    async def pending(self, person: Principal) -> list[Confirmation]:
+        return await self.database.read(partial(confirmations.waiting_for, person=person, tools=self._pipeline.tools))
+
+    async def receipt(self, flow: str, shared: set[str]) -> tuple[list[Confirmation], list[Effect]]:
+        """What waits in a flow, and its effects, among them those of other flows that it `shared`."""
+
+        def read(conn: Any) -> tuple[list[Confirmation], list[Effect]]:
+            own = effects.of_flow(conn, flow)
+            others = [effects.get_effect(conn, other) for other in sorted(shared - {effect.id for effect in own})]
+            waiting = [asked for asked in confirmations.of_flow(conn, flow) if asked.is_waiting]
+            return waiting, [*filter(None, others), *own]
+
+        return await self.database.read(read)
+
+    async def export(self, person: Principal) -> dict[str, Any]:
+        found = await self.database.read(partial(retention.export, person=person))
+        return {name: list(map(msgspec.json.decode, records)) for name, records in found.items()}
+
+    async def erase(self, person: Principal) -> Erasure:
+        return await self.database.run(partial(retention.erase, person=person), durable=True)
+
+    async def close(self) -> None:
+        at_work = self._pipeline.writes.at_work
+        if at_work:
+            await asyncio.wait(at_work, timeout=_CLOSE_WAIT)
+        for task in filter(None, [*at_work, self._sweeping]):
+            if not task.get_loop().is_closed():
+                task.cancel()
+        if self._owned:
+            await asyncio.to_thread(self.database.close)
+
+    async def _sweep(self) -> None:
+        try:
+            while await self.database.run(retention.sweep):  # noqa: ASYNC110
+                await asyncio.sleep(0.01)  # Other processes get the lock in between.
+        except Exception:
+            log.exception("Expired records could not be deleted")

@@ -1,0 +1,302 @@
+"""The pipeline without the loop, for programs that keep their own."""
+
+import asyncio
+import json
+import secrets
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+
+from guarita.tools import results, texts
+from guarita.tools.calls import ProposedCall, Scope
+from guarita.tools.context import DefinitionError, NotFound, Principal, check_id
+from guarita.tools.definition import Tool
+from guarita.tools.digests import exact_digest
+from guarita.tools.functions import BackgroundLoop
+from guarita.tools.pipeline import Pipeline, may_be_cut
+from guarita.tools.records import Call, Confirmation, Effect, Erasure, Timing
+
+if TYPE_CHECKING:
+    from guarita.store.database import Database
+    from guarita.tools.storage import Storage
+
+CALLS_PER_TURN = 32
+
+
+@dataclass
+class Batch:
+    """What became of one turn's calls, or of one confirmation."""
+
+    calls: list[Call]
+    pending: list[Confirmation] = field(default_factory=list)  # All that waits in the flow.
+    effects: list[Effect] = field(default_factory=list)  # All that the flow has done.
+    unsettled: list[Effect] = field(default_factory=list)  # What may or may not have happened.
+    decided: Confirmation | None = None
+
+    @property
+    def messages(self) -> list[Any]:
+        """One `role: "tool"` message for each call. That of a call which waits says so."""
+        return [{"role": "tool", "tool_call_id": call.id, "content": call.content} for call in self.calls]
+
+    def add_to(self, history: list[Any]) -> None:
+        """Puts the results in a history, and keeps it valid however far the conversation has moved on."""
+        if self.decided is None:
+            history += self.messages
+            return
+        [result] = self.messages
+        for place in reversed(range(len(history))):
+            if _get(history[place], "role") != "tool":
+                break
+            if _get(history[place], "tool_call_id") == result["tool_call_id"]:
+                history[place] = result
+                return
+        function = {"name": self.decided.tool, "arguments": msgspec.json.encode(self.decided.arguments).decode()}
+        call = {"id": new_call_id(), "type": "function", "function": function}
+        history += [{"role": "assistant", "tool_calls": [call]}, {**result, "tool_call_id": call["id"]}]
+
+
+class Toolbox:
+    """Tools behind the pipeline. Use it from one event loop, or only through its `_sync` methods."""
+
+    instructions = results.INSTRUCTIONS  # For your system message.
+
+    def __init__(
+        self,
+        tools: Iterable[Tool],
+        *,
+        database: "str | Database | None" = None,
+        timing: Timing | None = None,
+        language: str = "en",
+        calls_per_turn: int = CALLS_PER_TURN,
+    ) -> None:
+        self.pipeline = Pipeline(tools)
+        writes = [tool.name for tool in self.pipeline.tools.values() if tool.writes]
+        if writes and database is None:
+            raise DefinitionError(
+                f"`{writes[0]}` is a write, so its confirmations and effects must outlive this process. "
+                'Pass `database=`, such as database="sqlite:///guarita.db".'
+            )
+        if not isinstance(database, str | None) and not hasattr(database, "migrate"):
+            raise DefinitionError('`database` is a URL, such as "sqlite:///guarita.db".')
+        self._language = texts.base_language(language)
+        if self._language not in texts.LANGUAGES:
+            raise DefinitionError(f"Built-in text comes in {' and '.join(texts.LANGUAGES)}, not in {language!r}.")
+        self.timing = timing or Timing()
+        self.background = BackgroundLoop()
+        self.calls_per_turn = calls_per_turn
+        self._database = database
+        self._storage: Storage | None = None
+        self._opening = threading.Lock()
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def __enter__(self) -> Self:
+        return self.background.run(self.__aenter__())
+
+    def __exit__(self, *_: object) -> None:
+        self.background.run(self.close())
+        self.background.stop()
+
+    def flow(
+        self,
+        *,
+        principal: Principal,
+        deps: Any = None,
+        request_id: str | None = None,
+        history: Sequence[Any] | None = None,
+    ) -> "Flow":
+        """Make one for each user message, and use it for all of that message's steps.
+
+        `history` is your own list of messages. It is read only to see whether an untrusted result is in it; without
+        it, a toolbox that has untrusted tools must assume so.
+        """
+        return Flow(self, self.scope(principal, deps, flow_id(principal, request_id)), history)
+
+    async def confirm(self, confirmation_id: str, *, principal: Principal, deps: Any = None) -> Batch:
+        return await self._decide(confirmation_id, principal, deps, approve=True)
+
+    async def decline(self, confirmation_id: str, *, principal: Principal, deps: Any = None) -> Batch:
+        return await self._decide(confirmation_id, principal, deps, approve=False)
+
+    async def pending(self, principal: Principal) -> list[Confirmation]:
+        """What this person has asked for and not yet decided, and what one of their roles must approve."""
+        storage = await self.open()
+        return await storage.pending(checked(principal)) if storage else []
+
+    def confirm_sync(self, confirmation_id: str, *, principal: Principal, deps: Any = None) -> Batch:
+        return self.background.run(self.confirm(confirmation_id, principal=principal, deps=deps))
+
+    def decline_sync(self, confirmation_id: str, *, principal: Principal, deps: Any = None) -> Batch:
+        return self.background.run(self.decline(confirmation_id, principal=principal, deps=deps))
+
+    def pending_sync(self, principal: Principal) -> list[Confirmation]:
+        return self.background.run(self.pending(principal))
+
+    async def export(self, principal: Principal) -> dict[str, Any]:
+        """All that is stored about a person, ready for `json.dumps`."""
+        storage = await self.open()
+        return await storage.export(checked(principal)) if storage else {"confirmations": [], "effects": []}
+
+    async def erase(self, principal: Principal) -> Erasure:
+        self.pipeline.forget_reads(checked(principal))
+        storage = await self.open()
+        return await storage.erase(principal) if storage else Erasure()
+
+    async def open(self) -> "Storage | None":
+        """Connects and migrates. The first use does it too."""
+        if self._database is None:
+            return None
+        storage = self._storage or await asyncio.to_thread(self._open, self._database)
+        storage.sweep_if_due()
+        return storage
+
+    async def close(self) -> None:
+        storage, self._storage = self._storage, None
+        if storage is not None:
+            await storage.close()
+
+    def scope(self, principal: Principal, deps: Any, flow: str) -> Scope:
+        spoken = texts.base_language(principal.language) if principal.language else None
+        return Scope(principal, deps, flow, spoken if spoken in texts.LANGUAGES else self._language)
+
+    async def find(self, confirmation_id: str, by: Principal, *, approve: bool) -> "tuple[Storage, Confirmation]":
+        storage = await self.open()
+        if storage is None:
+            raise NotFound("There is no such confirmation for this principal.")
+        return storage, await storage.decisions.find(confirmation_id, checked(by), approve=approve)
+
+    async def batch(self, flow: str, calls: list[Call]) -> Batch:
+        """The calls, beside what the database says of their flow."""
+        if self._storage is None or not any(call.writes for call in calls):
+            return Batch(calls)
+        pending, effects = await self._storage.receipt(flow, {call.effect for call in calls if call.effect})
+        done = [effect for effect in effects if effect.state == "done"]
+        return Batch(calls, pending, done, [effect for effect in effects if effect.is_open])
+
+    async def _decide(self, confirmation_id: str, by: Principal, deps: Any, *, approve: bool) -> Batch:
+        storage, asked = await self.find(confirmation_id, by, approve=approve)
+        record = Call(asked.call_id, asked.tool, asked.arguments, writes=True)
+        scope = self.scope(by if by.is_same(asked.requester) else asked.requester, deps, asked.flow)
+        await storage.decisions.decide(asked, by, scope, record, approve=approve)
+        batch = await self.batch(asked.flow, [record])
+        batch.decided = asked
+        return batch if by.is_same(scope.principal) else approvers_part(batch, record, by)
+
+    def _open(self, database: "str | Database") -> "Storage":
+        from guarita.tools.storage import Storage
+
+        with self._opening:
+            self._storage = self._storage or Storage(database, self.pipeline, self.timing)
+            return self._storage
+
+
+class Flow:
+    """One user message in a loop of your own."""
+
+    def __init__(self, toolbox: Toolbox, scope: Scope, history: Sequence[Any] | None) -> None:
+        self.id = scope.flow
+        self._toolbox, self._scope, self._history = toolbox, scope, history
+
+    async def tools(self) -> list[Any]:
+        """The `tools` of the next request: those that this principal may see now."""
+        shown: list[Any] = msgspec.json.decode(await self._toolbox.pipeline.shown(self._scope) or b"[]")
+        return shown
+
+    async def run(self, reply: Any) -> Batch:
+        """Takes a completion, one of its choices, its message or its `tool_calls`, as SDK objects or dicts.
+
+        Prefer the first two: only they say whether the token limit cut a call short.
+        """
+        toolbox = self._toolbox
+        calls = _proposed(toolbox.pipeline, reply)
+        if len(calls) > toolbox.calls_per_turn:
+            for call in calls:
+                call.record.close("not_started", too_many_calls(toolbox.calls_per_turn))
+        else:
+            await toolbox.open()
+            self._scope.untrusted = self._scope.untrusted or self._has_untrusted_text()
+            await toolbox.pipeline.process_turn(calls, self._scope)
+        return await toolbox.batch(self.id, [call.record for call in calls])
+
+    def tools_sync(self) -> list[Any]:
+        return self._toolbox.background.run(self.tools())
+
+    def run_sync(self, reply: Any) -> Batch:
+        return self._toolbox.background.run(self.run(reply))
+
+    def _has_untrusted_text(self) -> bool:
+        untrusted = {tool.name for tool in self._toolbox.pipeline.tools.values() if tool.untrusted}
+        if not untrusted or self._history is None:
+            return bool(untrusted)
+        called = False
+        for message in self._history:
+            if called and _get(message, "role") == "tool":
+                return True
+            called |= any(
+                _get(_get(call, "function"), "name") in untrusted for call in _get(message, "tool_calls") or ()
+            )
+        return False
+
+
+def checked(principal: Principal) -> Principal:
+    if not isinstance(principal, Principal):
+        raise TypeError(f'`principal` must be a Principal, such as Principal("ana"), not {type(principal).__name__}.')
+    return principal
+
+
+def flow_id(principal: Principal, request_id: str | None) -> str:
+    """Derived, not looked up, so a retried request finds its effects even after its run is erased."""
+    checked(principal)
+    if request_id is None:
+        return f"run_{secrets.token_hex(16)}"
+    check_id("`request_id`", request_id)
+    return f"run_{exact_digest(principal.tenant, principal.id, request_id)}"
+
+
+def new_call_id() -> str:
+    return f"call_{secrets.token_hex(8)}"
+
+
+def too_many_calls(limit: int) -> str:
+    return results.failure("not_started", f"A turn may have at most {limit} calls, so none of these was started.")
+
+
+def approvers_part(batch: Batch, decided: Call, approver: Principal) -> Batch:
+    """Another person sees the call that they decided, and nothing else of the flow."""
+    return Batch(
+        [decided],
+        [asked for asked in batch.pending if asked.approver in approver.roles],
+        [effect for effect in batch.effects if effect.id == decided.effect],
+        [effect for effect in batch.unsettled if effect.id == decided.effect],
+        batch.decided,
+    )
+
+
+def _proposed(pipeline: Pipeline, reply: Any) -> list[ProposedCall]:
+    choice = choices[0] if (choices := _get(reply, "choices")) else reply
+    message = _get(choice, "message") or choice
+    calls = message if isinstance(message, list | tuple | None) else _get(message, "tool_calls")
+    if calls is None and message is not None and _get(message, "role") is None:
+        raise TypeError("`run` takes a chat completion, one of its choices, its message or the message's `tool_calls`.")
+    proposed = []
+    for place, call in enumerate(calls or (), 1):
+        function = _get(call, "function")
+        given = _get(function, "arguments")
+        if not isinstance(given, str):  # Some hosts send the object itself. NaN must still be there to be refused.
+            given = "" if given is None else json.dumps(given)
+        record = pipeline.new_record(str(_get(call, "id") or ""), str(_get(function, "name") or ""))
+        cut = may_be_cut(_get(choice, "finish_reason"), given, last=place == len(calls or ()))
+        proposed.append(ProposedCall(record, given, cut))
+    return proposed
+
+
+def _get(holder: Any, name: str) -> Any:
+    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
