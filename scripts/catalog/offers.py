@@ -95,7 +95,7 @@ def parameters(slug: str, name: str, entry: Entry) -> frozenset[str]:
         words |= {"tools", "tool_choice"}
         if slug not in ("google", "deepseek"):
             words.add("parallel_tool_calls")
-        if slug in ("openai", "anthropic", "google", "mistral"):
+        if slug in ("openai", "anthropic", "google"):
             words.add("strict_tool_schemas")
     if entry.get("supports_response_schema") and slug != "deepseek":
         words.add("structured_outputs")

@@ -9,6 +9,7 @@ import tomllib
 from bisect import bisect_left
 from collections.abc import Collection
 from decimal import Decimal
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
@@ -17,6 +18,8 @@ from msgspec import Struct
 from guarita.wire.errors import SetupError
 
 S = TypeVar("S", bound=Struct)
+
+_fields_of = cache(msgspec.structs.fields)
 
 _TOP_KEYS = ("database", "ca_file")
 _TYPE_NAMES = {
@@ -77,14 +80,14 @@ class Place:
         """This table as a struct. One that is absent reads as empty."""
         table = {} if self.value is None else self.convert(dict[str, Any])
         values = self.fields(shape)
-        for field in msgspec.structs.fields(shape):
+        for field in _fields_of(shape):
             if field.required and field.name not in table:
                 raise self.error(f"`{field.name}` is missing.")
         return shape(**values)
 
     def fields(self, shape: type[Struct]) -> dict[str, Any]:
         """Only those fields of a struct that this table sets."""
-        types = {field.name: field.type for field in msgspec.structs.fields(shape)}
+        types = {field.name: field.type for field in _fields_of(shape)}
         values = {}
         for key in self.value or ():
             if key not in types and key in _TOP_KEYS:
