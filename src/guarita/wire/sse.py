@@ -2,7 +2,7 @@
 
 import re
 
-_EVENT = re.compile(rb"\ndata: ?(.+(?:\n.+)*|(?:\n.+)+)")  # From the first `data` line to the blank one.
+_EVENT = re.compile(rb"\ndata: *+(.*+(?:\n.++)*+)")  # From the first `data` line to the blank one.
 _NEWLINE = ord("\n")
 
 
@@ -28,7 +28,7 @@ class EventSplitter:
             held[:4] = b"\n" * 4
         events = _EVENT.findall(held, 0, end)
         del held[: end + 1]
-        return [_join_lines(event) if _NEWLINE in event else event for event in events]
+        return [data for event in events if (data := _join_lines(event) if _NEWLINE in event else event)]
 
     def close(self) -> list[bytes]:
         """The last event, from a server that omits the closing blank line. A cut one is not valid JSON."""
@@ -37,4 +37,4 @@ class EventSplitter:
 
 def _join_lines(event: bytes) -> bytes:
     first, *others = event.split(b"\n")
-    return b"\n".join([first, *(line[5:].removeprefix(b" ") for line in others if line.startswith(b"data:"))])
+    return b"\n".join([first, *(line[5:].removeprefix(b" ") for line in others if line.startswith(b"data:"))]).strip()

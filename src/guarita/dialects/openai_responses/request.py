@@ -127,7 +127,8 @@ def _call(call: ToolCall, item_id: str | None) -> _Call:
 
 def _reasoned_turn(message: Message, details: list[ReasoningDetail]) -> list[object]:
     reasonings = _reasonings(details)
-    outline = find_outline(details) or [Entry("reasoning", item_id) for item_id in reasonings]
+    # With the outline lost, encrypted reasoning would be refused for want of its following item. Plain text is not.
+    outline = find_outline(details) or [Entry("reasoning", item.id) for item in reasonings.values() if item.content]
     thought = [entry.id for entry in outline if entry.type == "reasoning"]
     # Ids tie items to their reasoning, so they go back only with all of it.
     whole = bool(thought) and all(item_id in reasonings for item_id in thought)
