@@ -1,0 +1,1 @@
+"""The HTTP API: a thin edge over the router and the accounts."""

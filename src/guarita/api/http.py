@@ -1,5 +1,6 @@
 """JSON in and out of the routes."""
 
+import logging
 import math
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -8,12 +9,16 @@ import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 
+from guarita.api.body import read_body
 from guarita.wire.errors import GatewayError
 from guarita.wire.parsing import parse_json
 
 T = TypeVar("T")
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
+_SMALL_BODY = 2**20
+
+logger = logging.getLogger("guarita.api")
 
 
 def json_response(data: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -33,5 +38,14 @@ def error_response(error: GatewayError) -> Response:
     return json_response({"error": error.body()}, error.status, headers)
 
 
+def as_gateway_error(error: Exception) -> GatewayError:
+    """What went wrong inside is for the operator's log, not for the caller."""
+    if isinstance(error, GatewayError):
+        return error
+    logger.error("A request failed unexpectedly.", exc_info=error)
+    return GatewayError(500, "server", "The gateway failed unexpectedly. The cause is in its log.")
+
+
 async def read_json(request: Request, kind: type[T]) -> T:
-    return parse_json(await request.body(), msgspec.json.Decoder(kind))
+    body = await read_body(request.scope, request.receive, _SMALL_BODY, request.state.watchdog)
+    return parse_json(body, msgspec.json.Decoder(kind))

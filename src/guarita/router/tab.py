@@ -7,7 +7,8 @@ from guarita.router.generation import Attempt, Generation
 class Tab:
     """One request's account. This one is a library user's: it allows everything and records nothing.
 
-    The router calls `reserve` and `settle` once for each attempt, then `close` once, however the request ends.
+    The router calls `reserve` and `settle` once for each attempt, then `close` once, however the request ends,
+    unless it was refused before any attempt.
     """
 
     # Encrypts and scopes the caller's saved reasoning state. Without one, none is saved.

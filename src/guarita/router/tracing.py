@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 if TYPE_CHECKING:
     from opentelemetry.trace import Span
 
+    from guarita.catalog.models import Endpoint
+    from guarita.router.generation import Attempt
+
 _OFF = nullcontext()
+# Where the GenAI conventions' word differs from the catalog's.
+_PROVIDER_NAMES = {"google": "gcp.gemini", "mistral": "mistral_ai", "xai": "x_ai"}
 
 
 def tracing() -> bool:
@@ -32,6 +37,24 @@ def trace_headers() -> dict[str, str]:
     headers: dict[str, str] = {}
     TraceContextTextMapPropagator().inject(headers)
     return headers
+
+
+def describe_attempt(current: "Span", endpoint: "Endpoint", attempt: "Attempt") -> None:
+    from opentelemetry.trace import StatusCode
+
+    current.update_name(f"chat {endpoint.model}")
+    attributes = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": _PROVIDER_NAMES.get(attempt.provider, attempt.provider),
+        "gen_ai.request.model": endpoint.model,
+        "gen_ai.response.id": attempt.upstream_id,
+        "gen_ai.usage.input_tokens": attempt.tokens.prompt,
+        "gen_ai.usage.output_tokens": attempt.tokens.completion,
+        "error.type": attempt.error,
+    }
+    current.set_attributes({name: value for name, value in attributes.items() if value is not None})
+    if attempt.error:
+        current.set_status(StatusCode.ERROR)
 
 
 @contextmanager

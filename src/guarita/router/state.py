@@ -1,0 +1,78 @@
+"""Puts reasoning state back into a history, for the endpoint that issued it alone."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from guarita.catalog.models import Endpoint
+from guarita.router.ids import saved_turn
+from guarita.wire.messages import Message, ReasoningDetail
+
+_PLAIN_ECHOES = ("reasoning_content", "thinking_chunks")
+
+
+class TurnState(Struct, omit_defaults=True):
+    """What an endpoint needs to see again of a turn in which it made calls. This is a stored format."""
+
+    origin: str
+    details: list[ReasoningDetail]
+    text: str | None = None
+    # Signed thinking is bound to all that came before it, including what the gateway added unseen by the client.
+    asides: list[Message] = []
+    fresh: bool = False  # The endpoint refused the state of earlier turns, so this turn was made without it.
+
+
+def saved_turns(messages: list[Message]) -> list[str]:
+    return [turn for message in messages if message.tool_calls and (turn := saved_turn(message.tool_calls[0].id))]
+
+
+def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: Endpoint) -> list[Message]:
+    """What the client sent back comes first; saved state fills in what it dropped."""
+    recalled: list[Message] = []
+    unused = {turn: state for turn, state in states.items() if state.origin == endpoint.tag} if states else {}
+    for message in messages:
+        if message.role == "assistant":
+            state = None
+            if unused and message.tool_calls:
+                state = unused.pop(saved_turn(message.tool_calls[0].id) or "", None)
+            if state:
+                if state.fresh:
+                    recalled = forget(recalled)
+                recalled += state.asides
+                details = _own_details(message, endpoint)
+                if not details or _payloads(details) == _payloads(state.details):
+                    details = state.details  # A client may have dropped their positions.
+                message = replace(message, content=message.content or state.text, reasoning_details=details)
+            elif message.reasoning_details or message.reasoning_content or message.reasoning:
+                details = _own_details(message, endpoint) or _plain_details(message, states, endpoint)
+                message = replace(message, reasoning_details=details or None)
+        recalled.append(message)
+    return recalled
+
+
+def forget(messages: list[Message]) -> list[Message]:
+    return [replace(message, reasoning_details=None) if message.reasoning_details else message for message in messages]
+
+
+def _own_details(message: Message, endpoint: Endpoint) -> list[ReasoningDetail]:
+    wanted = endpoint.rules.reasoning_format
+    return [
+        detail
+        for detail in message.reasoning_details or ()
+        if (detail.origin == endpoint.tag if detail.origin else wanted and wanted in ("*", detail.format))
+    ]
+
+
+def _plain_details(message: Message, states: Mapping[str, TurnState], endpoint: Endpoint) -> list[ReasoningDetail]:
+    """Bare `reasoning_content`, as DeepSeek's own clients send it. It is not signed, so few endpoints can take it."""
+    text = message.reasoning_content or message.reasoning
+    if not text or message.reasoning_details or endpoint.rules.reasoning_echo not in _PLAIN_ECHOES:
+        return []
+    if message.tool_calls and saved_turn(message.tool_calls[0].id) in states:
+        return []  # It is known to be another endpoint's.
+    return [ReasoningDetail("reasoning.text", endpoint.rules.reasoning_format, text=text)]
+
+
+def _payloads(details: list[ReasoningDetail]) -> list[tuple[str, ...]]:
+    return [(one.text or "", one.signature or "", one.summary or "", one.data or "") for one in details]
