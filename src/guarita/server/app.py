@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,18 @@ def create_app(config: Config, metrics_folder: Path | None = None) -> ASGIApp:
 
     lifecycle = Routes(lifespan=lifespan)
 
+    @cache
+    def console() -> ASGIApp:
+        from guarita.console import create_console  # Most workers never show a page.
+
+        return create_console(router, accounts, api.completions)
+
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await (api if scope["type"] == "http" else lifecycle)(scope, receive, send)
+        if scope["type"] != "http":
+            await lifecycle(scope, receive, send)
+        elif scope["path"].startswith("/console"):
+            await console()(scope, receive, send)
+        else:
+            await api(scope, receive, send)
 
     return app
