@@ -6,7 +6,6 @@ from email.utils import formatdate
 
 import pytest
 
-from guarita.dialects import reading
 from guarita.dialects.failures import read_error
 from tests.dialects.harness import ALL, CLAUDE, RESPONSES, feed, read, stream
 
@@ -125,8 +124,3 @@ def test_error_under_200(dialect):
 def test_error_event_gets_the_status_it_would_have_had(place, event, status):
     failure = stream(place, event).failure
     assert (failure.status, failure.message) == (status, "No.")
-
-
-def test_endless_event_is_given_up(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_EVENT_BYTES", 2**20)
-    assert "over 1 MB" in feed(CLAUDE, b"data: ", *[b"x" * 2**16] * 20).failure.message

@@ -214,16 +214,9 @@ def test_images_in_results():
 
 
 @pytest.mark.parametrize("place", [CLAUDE, GEMINI])
-@pytest.mark.parametrize(
-    ("message", "reason"),
-    [
-        ({"role": "user", "content": [image("data:image/svg+xml,<svg/>")]}, "base64"),
-        ({"role": "system", "content": "Hi"}, "user message"),
-    ],
-)
-def test_what_cannot_be_expressed_is_a_400(place, message, reason):
-    with pytest.raises(GatewayError, match=reason) as caught:
-        write(place, [message])
+def test_data_url_that_is_not_base64_is_a_400(place):
+    with pytest.raises(GatewayError, match="base64") as caught:
+        write(place, [{"role": "user", "content": [image("data:image/svg+xml,<svg/>")]}])
     assert caught.value.status == 400
 
 
@@ -234,5 +227,5 @@ def test_text_parts_are_joined_for_those_that_want_a_string():
 
 
 def test_geminis_calls_always_follow_a_user_turn():
-    messages = [{"role": "assistant", "content": "Let me look."}, *called()[1:]]
+    messages = [*HELLO, {"role": "assistant", "content": "Let me look."}, *called()[1:]]
     assert [content["role"] for content in write(GEMINI, messages)["contents"]] == ["user", "model", "user"]

@@ -14,8 +14,6 @@ from guarita.wire.sse import EventSplitter
 
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)] | None
 
-MAX_EVENT_BYTES = 64 * 2**20
-
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
 _ABSENT = (Raw(), Raw(b"null"))
 
@@ -42,13 +40,15 @@ def compact(value: Raw) -> str:
 
 
 class JsonReader(Reader):
-    """A subclass translates JSON values, adding to `events` and raising `ReplyFailed` for a failure."""
+    """A subclass translates JSON values, adding to `events` and raising `ReplyFailed` for a failure.
+
+    Memory grows with the reply, whose size is for the caller to limit.
+    """
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._rules = endpoint.rules
         self._splitter = EventSplitter()
         self._opening: list[bytes] | None = []  # All that came before the first event.
-        self._waiting = 0  # Bytes since the last event.
 
     @abstractmethod
     def _read_body(self, body: bytes, events: list[Event]) -> None: ...
@@ -76,10 +76,10 @@ class JsonReader(Reader):
             return events
         try:
             if payloads := self._splitter.feed(piece):
-                self._opening, self._waiting = None, 0
+                self._opening = None
                 self._read_stream(payloads, events)
-            else:
-                self._wait(piece)
+            elif self._opening is not None:
+                self._opening.append(piece)
         except (ReplyFailed, *_UNREADABLE) as error:
             self._fail(error)
         return events
@@ -105,13 +105,6 @@ class JsonReader(Reader):
             self._read_stream(self._splitter.close(), events)
         except _UNREADABLE:
             return  # It was cut. That matters only if the finish reason had not come yet.
-
-    def _wait(self, piece: bytes) -> None:
-        self._waiting += len(piece)
-        if self._waiting > MAX_EVENT_BYTES:
-            raise ValueError(f"an event is over {MAX_EVENT_BYTES >> 20} MB")
-        if self._opening is not None:
-            self._opening.append(piece)
 
     def _fail(self, error: Exception) -> None:
         self.finish = None

@@ -138,8 +138,6 @@ def _conversation(messages: list[Message]) -> tuple[list[_Block], list[_Turn]]:
             turns.append(_Turn(role, content))
         else:
             turns.append(_Turn(role, _blocks(message)))
-    if not turns:
-        raise invalid("This model needs a user message besides the system prompt.", "messages")
     return system, turns
 
 

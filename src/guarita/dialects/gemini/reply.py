@@ -96,6 +96,7 @@ class GeminiReader(JsonReader):
                 if response.candidates:
                     self._read_candidate(response.candidates[0], events)
                 elif response.prompt_feedback and (reason := response.prompt_feedback.block_reason):
+                    self.native_finish = reason
                     message = f"The provider blocked the prompt ({reason})."
                     raise ReplyFailed(Failure(400, message, reason, "content_policy_violation"))
                 else:

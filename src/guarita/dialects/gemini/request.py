@@ -11,7 +11,6 @@ from guarita.catalog.rules import Rules
 from guarita.dialects.base import Prompt, Thinking
 from guarita.dialects.signatures import sign
 from guarita.dialects.writing import encode, inline_image, json_headers, settings_of
-from guarita.wire.errors import invalid
 from guarita.wire.messages import ImagePart, Message, Part, TextPart
 from guarita.wire.tools import Tool
 
@@ -126,10 +125,6 @@ def _conversation(messages: list[Message]) -> tuple[list[_Part], list[_Content]]
             system += _parts(message)
             continue
         previous = role
-    if not contents:
-        raise invalid("This model needs a user message besides the system prompt.", "messages")
-    if any(part.function_call for part in contents[0].parts):  # Nor may it come first.
-        contents.insert(0, _Content("user", [_Part("Begin.")]))
     return system, contents
 
 

@@ -195,11 +195,11 @@ class ResponsesReader(JsonReader):
         self.id = response.id or self.id
         if response.usage:
             self._count(response.usage)
+        reason = response.incomplete_details.reason if response.incomplete_details else None
+        self.native_finish = reason or status or self.native_finish
         check_error(response.error)
         if status is None:
             return
-        reason = response.incomplete_details.reason if response.incomplete_details else None
-        self.native_finish = reason or status
         if status not in ("completed", "incomplete"):
             raise ReplyFailed(Failure(502, f"The provider broke off its reply ({status}).", status))
         finished_ids = {entry.id for entry in self._outline if entry.id}
