@@ -45,6 +45,7 @@ class Parameters:
         self._max_string = max(MAX_STRING, *(node.get("maxLength", 0) for node in nodes))
         self._max_items = max(MAX_ITEMS, *(node.get("maxItems", 0) for node in nodes))
         self._max_text = MAX_TEXT * max(self._max_string // MAX_STRING, self._max_items // MAX_ITEMS)
+        self._may_have_decimals = any(node.get("type") == "number" for node in nodes)
         if adapter is None:
             self.names = list(dict.fromkeys(name for node in _roots(schema) for name in node.get("properties", ())))
             self._validator = jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
@@ -77,11 +78,14 @@ class Parameters:
         if self._adapter is None:
             return values
         try:
-            return self._adapter.validate_python(values, strict=False, extra="forbid")
+            valid = self._adapter.validate_python(values, strict=False, extra="forbid")
         except ValidationError as error:
             raise _invalid(
                 (item["loc"], item["msg"].removeprefix("Value error, ")) for item in error.errors()
             ) from None
+        if self._may_have_decimals:
+            self._check_size(self._adapter.dump_python(valid, warnings=False), ())
+        return valid
 
     def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
         if self._adapter is None:
@@ -95,7 +99,10 @@ class Parameters:
                 raise _invalid([(path, f"is longer than {self._max_string} characters")])
             if _NOT_TEXT.search(value):
                 raise _invalid([(path, "holds a NUL or half a surrogate pair")])
-        elif isinstance(value, dict | list):
+        elif isinstance(value, Decimal):
+            if value.is_finite() and abs(value.adjusted()) > 400:  # "1e999999999" is a gigabyte once written out.
+                raise _invalid([(path, "is out of range")])
+        elif isinstance(value, dict | list | tuple | set | frozenset):
             if len(path) >= MAX_DEPTH:
                 raise InvalidArguments(f"The arguments are nested more than {MAX_DEPTH} deep.")
             if len(value) > self._max_items:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Select, bindparam, insert, or_, select, updat
 
 from guarita.store.runtime_tables import confirmations as table
 from guarita.tools.context import Principal
-from guarita.tools.records import Confirmation, ConfirmationState, check_version
+from guarita.tools.records import Confirmation, ConfirmationState, check_version, redacted
 
 _decode = msgspec.json.Decoder(Confirmation).decode
 RECORDS = select(table.c.record)
@@ -51,14 +51,14 @@ def of_flow(conn: Connection, flow: str, action: str | None = None) -> list[Conf
 
 def list_waiting(conn: Connection, *, limit: int = 50) -> list[Confirmation]:
     """Everyone's, soonest to expire first."""
-    return load(conn, _waiting().order_by(table.c.expires).limit(limit))
+    return [redacted(asked) for asked in load(conn, _waiting().order_by(table.c.expires).limit(limit))]
 
 
 def waiting_for(conn: Connection, person: Principal, tools: Collection[str]) -> list[Confirmation]:
     """What this person asked for, and what one of their roles must approve. Oldest first."""
     theirs = or_(table.c.principal == person.id, table.c.approver.in_(list(person.roles)))
     found = load(conn, _waiting().where(table.c.tenant == person.tenant, theirs).order_by(table.c.created))
-    return [asked for asked in found if asked.tool in tools]
+    return [redacted(asked) for asked in found if asked.tool in tools]
 
 
 def ask(conn: Connection, asked: Confirmation, instead_of: Confirmation | None) -> Confirmation:

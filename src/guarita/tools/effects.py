@@ -28,7 +28,7 @@ from sqlalchemy import Connection, Select, bindparam, func, insert, select, upda
 from guarita.store.runtime_tables import effects as table
 from guarita.tools import confirmations
 from guarita.tools.context import Conflict, NotFound
-from guarita.tools.records import Confirmation, Effect, EffectState, check_version
+from guarita.tools.records import Confirmation, Effect, EffectState, check_version, redacted
 
 _decode = msgspec.json.Decoder(Effect).decode
 RECORDS = select(table.c.record)
@@ -85,14 +85,11 @@ def list_effects(
     query = RECORDS.order_by(table.c.created.desc()).limit(limit)
     if before is not None:
         query = query.where(table.c.created < before)
-    if state is None:
-        return load(conn, query)
-    if state == "running":
-        return load(conn, query.where(table.c.state == state, table.c.lease_until >= time.time()))
-    found = load(conn, query.where(table.c.state == state))
+    alive = [table.c.lease_until >= time.time()] if state == "running" else []
+    found = load(conn, query if state is None else query.where(table.c.state == state, *alive))
     if state == "unknown":  # As two queries, because each then reads only its own part of the index.
         found += load(conn, query.where(table.c.state == "running", table.c.lease_until < time.time()))
-    return sorted(found, key=lambda effect: -effect.created)[:limit]
+    return sorted(map(redacted, found), key=lambda effect: -effect.created)[:limit]
 
 
 def history(conn: Connection, action: str, flow: str) -> History:
@@ -172,7 +169,7 @@ def settle(conn: Connection, effect_id: str, *, happened: bool, by: str, reason:
 
     Raises `NotFound`, `Conflict` where it cannot be settled so (or not yet), and `ValueError` for a blank reason.
     """
-    if not by.strip() or not 0 < len(reason.strip()) <= 2_000:
+    if not all(0 < len(text.strip()) <= 2_000 for text in (by, reason)):
         raise ValueError("Say who settles it and why, in at most 2,000 characters.")
     stored = next(iter(load(conn, _LOCKED, id=effect_id)), None) if effect_id.isprintable() else None
     if stored is None:

@@ -6,7 +6,7 @@ raise `VERSION` where an older release must not act on a newer record. Times are
 
 import time
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -176,6 +176,14 @@ class Confirmation(Struct, kw_only=True):
     @property
     def is_waiting(self) -> bool:
         return self.state == "waiting" and time.time() < self.expires
+
+
+Kept = TypeVar("Kept", Effect, Confirmation)
+
+
+def redacted(record: Kept) -> Kept:
+    """For whatever leaves the pipeline, since `given` has the sensitive arguments in it."""
+    return msgspec.structs.replace(record, given=None)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, select
 from guarita.store import runtime_tables as tables
 from guarita.tools import confirmations, effects
 from guarita.tools.context import Principal
-from guarita.tools.records import DAY, Erasure
+from guarita.tools.records import DAY, Erasure, redacted
 
 _BATCH = 500  # Small enough that other writers hardly wait.
 
@@ -34,7 +34,7 @@ def erase(conn: Connection, person: Principal) -> Erasure:
         conn.execute(delete(table).where(table.c.principal == person.id, table.c.tenant == person.tenant)).rowcount
         for table in (runs, asked)
     ]
-    unsettled = tuple(effect for effect in theirs if effect.is_open)
+    unsettled = tuple(redacted(effect) for effect in theirs if effect.is_open)
     return Erasure(deleted[0], deleted[1], len(theirs) - len(unsettled), unsettled)
 
 

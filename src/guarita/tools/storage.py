@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
+from sqlalchemy import Connection
 
 from guarita.store.database import Database
 from guarita.tools import confirmations, effects, retention
@@ -13,7 +14,7 @@ from guarita.tools.calls import log
 from guarita.tools.context import Principal
 from guarita.tools.decisions import Decisions
 from guarita.tools.pipeline import Pipeline
-from guarita.tools.records import Confirmation, Effect, Erasure, Timing
+from guarita.tools.records import Confirmation, Effect, Erasure, Timing, redacted
 from guarita.tools.writes import Writes
 
 _SWEEP_EVERY = 600
@@ -44,11 +45,11 @@ class Storage:
     async def receipt(self, flow: str, shared: set[str]) -> tuple[list[Confirmation], list[Effect]]:
         """What waits in a flow, and its effects, among them those of other flows that it `shared`."""
 
-        def read(conn: Any) -> tuple[list[Confirmation], list[Effect]]:
+        def read(conn: Connection) -> tuple[list[Confirmation], list[Effect]]:
             own = effects.of_flow(conn, flow)
             others = [effects.get_effect(conn, other) for other in sorted(shared - {effect.id for effect in own})]
-            waiting = [asked for asked in confirmations.of_flow(conn, flow) if asked.is_waiting]
-            return waiting, [*filter(None, others), *own]
+            waiting = [redacted(asked) for asked in confirmations.of_flow(conn, flow) if asked.is_waiting]
+            return waiting, [redacted(effect) for effect in (*others, *own) if effect]
 
         return await self.database.read(read)
 

@@ -17,7 +17,7 @@ from guarita.tools.definition import Tool
 from guarita.tools.digests import exact_digest
 from guarita.tools.functions import BackgroundLoop
 from guarita.tools.pipeline import Pipeline, may_be_cut
-from guarita.tools.records import Call, Confirmation, Effect, Erasure, Timing
+from guarita.tools.records import Call, Confirmation, Effect, Erasure, Timing, redacted
 
 if TYPE_CHECKING:
     from guarita.store.database import Database
@@ -187,7 +187,7 @@ class Toolbox:
         scope = self.scope(by if by.is_same(asked.requester) else asked.requester, deps, asked.flow)
         await storage.decisions.decide(asked, by, scope, record, approve=approve)
         batch = await self.batch(asked.flow, [record])
-        batch.decided = asked
+        batch.decided = redacted(asked)
         return batch if by.is_same(scope.principal) else approvers_part(batch, record, by)
 
     def _open(self, database: "str | Database") -> "Storage":
