@@ -26,7 +26,8 @@ def replace_admin_token(db: Database) -> str:
 
 
 def admin_hash(conn: Connection) -> str | None:
-    return conn.scalar(select(admin_tokens.c.hash))
+    found: str | None = conn.scalar(select(admin_tokens.c.hash))
+    return found
 
 
 def _replace(conn: Connection) -> str:

@@ -61,6 +61,10 @@ class Budgets:
 
     async def close(self) -> None:
         """Gives back all that is spare. What is still owed is left for another process to reap."""
+        await self._renewals()
         for each in self._purses.values():
             each.renew()
+        await self._renewals()
+
+    async def _renewals(self) -> None:
         await asyncio.gather(*(each.renewing for each in self._purses.values() if each.renewing))

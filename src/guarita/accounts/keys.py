@@ -156,9 +156,10 @@ def next_version(conn: Connection) -> int:
     return int(conn.execute(select(counters.c.value).where(counters.c.name == "keys")).scalar_one())
 
 
-def to_key(row: Row[Any]) -> Key:
+def to_key(row: Row[*tuple[Any, ...]]) -> Key:
     fields = row._asdict()
-    return Key(**fields | {"models": fields["models"] and tuple(json.loads(fields["models"]))})
+    fields["models"] = fields["models"] and tuple(json.loads(fields["models"]))
+    return Key(**fields)
 
 
 def resolve_models(catalog: Catalog, names: list[str]) -> list[str]:

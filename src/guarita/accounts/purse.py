@@ -49,10 +49,15 @@ class Purse:
     def take(self, key: Key, case: WorstCase) -> Grant | None:
         """Reserves without the database, where the lease allows."""
         self.last_used = now = time.monotonic()
-        if now >= self.good_until or key.version > self._version or self._asks or self._left <= case.prompt:
+        if now >= self.good_until or key.version > self._version or self._asks:
+            return None
+        return self._take_spare(case)
+
+    def _take_spare(self, case: WorstCase) -> Grant | None:
+        if self._left <= case.prompt:
             return None
         grant = amount, cap = case.fit(self._left, self._left - self.owed)
-        if amount > self.spare or (cap is not case.max_tokens and cap is not None and cap < USUAL_REPLY):
+        if amount > self.spare or (cap != case.max_tokens and (cap or 0) < USUAL_REPLY):
             return None  # A tight cap is worked out only from fresh figures.
         self.spare -= amount
         self.owed += amount
@@ -73,7 +78,7 @@ class Purse:
         """Gives back what an attempt did not use. The amount is negative where a provider overran its limits."""
         self.spare += amount
         self.owed -= amount
-        if self._asks or self.contested or amount < 0:
+        if self._asks or self.contested or (amount < 0 and self.spare < 0):
             self.renew()
 
     def recorded(self, cost: Picos) -> None:
@@ -143,7 +148,16 @@ class Purse:
                 self.owed += answer[0]
                 ask.answer.set_result(answer)
         self._asks[:seen] = waiting
+        if gained and not waiting and not self.contested:
+            # Those who came meanwhile share the new lease. Else steady traffic would renew it without end.
+            self._asks = [ask for ask in self._asks if not self._answer_from_spare(ask)]
+            self._stirred.clear()
         return bool(waiting)
+
+    def _answer_from_spare(self, ask: Ask) -> bool:
+        if not ask.answer.done() and (grant := self._take_spare(ask.case)):
+            ask.answer.set_result(grant)
+        return ask.answer.done()
 
 
 def _share_out(

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, case, func, select, union_all
+from sqlalchemy import ColumnElement, Connection, Executable, Row, Table, bindparam, case, func, select, union_all
 
 from guarita.accounts.keys import Key
 from guarita.accounts.rollups import BLOCK, DAY, MARK, MICRO, NOT_ROLLED_UP, SHARES, number
@@ -113,7 +113,7 @@ def totals(
     return found
 
 
-def _spending(one_key: bool) -> Select[Any]:
+def _spending(one_key: bool) -> Executable:
     """One statement, so that it sees one moment even in a write transaction."""
     parts = ("cost_micros", "cost_picos")
     summed = select(rollups.c.key_id, rollups.c.start, *rollups.c[parts]).where(rollups.c.step == number(DAY))
@@ -181,5 +181,5 @@ def newest_entries(
     return [_entry(row) for row in rows[:limit]]
 
 
-def _entry(row: Row[Any]) -> Entry:
+def _entry(row: Row[Any, Any, Any]) -> Entry:
     return Entry(row.seq, row.key_id, _decode(row.record))
