@@ -95,7 +95,8 @@ class _Table(Struct, forbid_unknown_fields=True):
 
 @cache
 def _table() -> _Table:
-    return msgspec.convert(tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8")), _Table)
+    parts = (files(__package__).joinpath(name).read_text("utf-8") for name in ("rules.toml", "rules_compatible.toml"))
+    return msgspec.convert(tomllib.loads("\n".join(parts)), _Table)
 
 
 def maker_of(model: str) -> str | None:
