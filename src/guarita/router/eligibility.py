@@ -1,5 +1,6 @@
 """Which endpoints may serve a request, and why the others may not."""
 
+import time
 from decimal import Decimal
 
 from guarita.catalog.models import Endpoint
@@ -40,7 +41,7 @@ def exclusion(endpoint: Endpoint, job: Job) -> Exclusion | None:
         return "tools", "does not support tools"
     if job.images and not endpoint.images:
         return "images", "does not take images"
-    if job.request.provider and (found := _against(job.request.provider, endpoint, job.request)):
+    if job.request.provider and (found := _against(job.request.provider, endpoint, job)):
         return found
     if not endpoint.provider.usable:
         key = endpoint.provider.api_key_env
@@ -57,7 +58,7 @@ def nothing_left(excluded: list[tuple[Endpoint, Exclusion]]) -> GatewayError:
     return GatewayError(404, "not_found", f"No endpoints found that {wish}: {reasons}.", metadata={"excluded": removed})
 
 
-def _against(wishes: ProviderPreferences, endpoint: Endpoint, request: ChatRequest) -> Exclusion | None:
+def _against(wishes: ProviderPreferences, endpoint: Endpoint, job: Job) -> Exclusion | None:
     provider = endpoint.provider
     if wishes.only is not None and provider.slug not in slugs(wishes.only):
         return "only", "is not in provider.only"
@@ -69,9 +70,9 @@ def _against(wishes: ProviderPreferences, endpoint: Endpoint, request: ChatReque
         return "data_collection", "may collect data, which provider.data_collection denies"
     if wishes.zdr and not provider.zdr:
         return "zdr", "is not known to keep no data, which provider.zdr demands"
-    if wishes.max_price and (reason := _too_dear(wishes.max_price, endpoint)):
+    if wishes.max_price and (reason := _too_dear(wishes.max_price, endpoint, job)):
         return "max_price", reason
-    return lacks(_unlisted(request, endpoint)) if wishes.require_parameters else None
+    return lacks(_unlisted(job.request, endpoint)) if wishes.require_parameters else None
 
 
 def lacks(parameters: list[str]) -> Exclusion | None:
@@ -84,13 +85,13 @@ def slugs(names: list[str]) -> list[str]:
     return [name.lower() for name in names]
 
 
-def _too_dear(cap: MaxPrice, endpoint: Endpoint) -> str | None:
+def _too_dear(cap: MaxPrice, endpoint: Endpoint, job: Job) -> str | None:
     if endpoint.price is None:
         return "has no known price to hold against provider.max_price"
-    for name, most, price in (
-        ("prompt", cap.prompt, endpoint.price.input),
-        ("completion", cap.completion, endpoint.price.output),
-    ):
+    # Long prompts cost more at some endpoints. Two characters to a token errs towards the dearer tier.
+    characters = len(job.request.tools) + sum(len(message.text) for message in job.messages)
+    rates = endpoint.price.rates(characters // 2, time.time())
+    for name, most, price in (("prompt", cap.prompt, rates.input), ("completion", cap.completion, rates.output)):
         if most is not None and price * 1_000_000 > to_picos(Decimal(str(most))):
             return f"costs more than provider.max_price.{name}"
     return None

@@ -155,10 +155,10 @@ class Exchange:
 
     async def _deliver(self, leg: Leg, held: list[Event], emit: Emit | None) -> Reply:
         generation, draft, details = self.generation, self._draft, leg.gate.details
-        message = draft.message([] if self._job.hides_reasoning else details)
+        vault, secret = self._router.vault, self._tab.secret
+        message = draft.message([] if self._job.hides_reasoning and vault else details)
         if self._fresh:
             generation.changes.append(Change("lost_reasoning", "messages", "the endpoint refused its earlier state"))
-        vault, secret = self._router.vault, self._tab.secret
         if details and draft.calls and vault and secret and (turn := saved_turn(draft.calls[0].id)):
             state = TurnState(leg.endpoint.tag, details, message.text or None, _told(self._asides, leg), self._fresh)
             if not await vault.save(secret, turn, state):

@@ -123,11 +123,12 @@ class Gate:
     def close(self, finish: FinishReason) -> list[Event] | Breach:
         """Checks every call, and returns what was held back."""
         passed: list[Event] = []
+        whole = finish in ("stop", "tool_calls")
+        cut = self._calls[-1] if self._calls and not whole else None
         if self._scanner:
             self._recover(self._scanner, passed)
-        whole = finish in ("stop", "tool_calls")
         for call in self._calls:
-            self._check(call, cut=not whole and call is self._calls[-1], passed=passed)
+            self._check(call, cut=call is cut, passed=passed)
         strict = self._job.tools.strict
         spoiled = [call for call in self._calls if call.permitted and call.problem and call.name in strict]
         # Asking again cannot help a reply that ran out of tokens or was filtered, and its finish reason says so.

@@ -2,6 +2,8 @@
 
 import time
 
+from msgspec.structs import replace
+
 from guarita.catalog.models import Endpoint
 from guarita.config.settings import Routing
 from guarita.dialects import DIALECTS
@@ -27,6 +29,8 @@ class Leg:
         self.prompt_bytes = len(self.body)
         for url in job.images:
             self.prompt_bytes -= max(0, len(url) - 100) if url.startswith("data:") else 0
+        # A Chat endpoint counts cache writes without saying how long they last.
+        self._caches_for_an_hour = endpoint.rules.cache_control and b'"ttl":"1h"' in self.body
         self.reader = dialect.reader(endpoint)
         self.gate = Gate(job, endpoint, fitted, draft, correcting=correcting)
         self.attempt = Attempt(endpoint.tag, endpoint.model_id, endpoint.provider.slug)
@@ -55,6 +59,8 @@ class Leg:
         finally:
             attempt.duration_ms = self._elapsed()
             attempt.upstream_id = reader.id and reader.id[:200]
+            if self._caches_for_an_hour and reader.tokens and not reader.tokens.cache_write_1h:
+                reader.tokens = replace(reader.tokens, cache_write_1h=reader.tokens.cache_write)
             guess = None
             if self._uncounted(failure):
                 limit = self.fitted.prompt.max_tokens
