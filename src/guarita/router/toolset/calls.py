@@ -51,15 +51,15 @@ class Checker:
         arguments = written = written if written and not written.isspace() else "{}"
         try:
             value = exact.read(written)
+            if self._translation:
+                spelled = exact.read_spelled(written)
+                if (restored := self._translation.restore(spelled)) != spelled:
+                    arguments = exact.write(restored)
+                    value = exact.read(arguments)
         except exact.BadJson as error:
             return (repair and self._repaired(written, is_json=False)) or Checked(
                 "bad_json", written, f"The arguments are not valid JSON: {error}."
             )
-        if self._translation:
-            spelled = exact.read_spelled(written)
-            if (restored := self._translation.restore(spelled)) != spelled:
-                arguments = exact.write(restored)
-                value = exact.read(arguments)
         if self._fits(value):
             return Checked("valid", arguments)
         return (repair and self._repaired(written, is_json=True)) or Checked(
@@ -84,7 +84,8 @@ class Checker:
                 changes.append(Change("repaired_arguments", self._name, "decoded arguments that were encoded twice"))
             if self._translation:
                 value = self._translation.restore(value)
-            value = decode_strings(value, Places(self._schema).root, self._name, changes)
+            originals = self._translation.originals if self._translation else {}
+            value = decode_strings(value, Places(self._schema).root, self._name, originals, changes)
             if self._translation:  # What was inside a string has not been restored yet.
                 value = self._translation.restore_members(value)
             text = exact.write(value)

@@ -6,7 +6,7 @@ anything else that the original allows: such a schema goes unenforced, and the g
 
 from typing import Any, ClassVar
 
-from guarita.router.toolset.keywords import APPLICATORS, CONSTRAINTS, Node, subschemas, types_of
+from guarita.router.toolset.keywords import APPLICATORS, COMBINATORS, CONSTRAINTS, Node, subschemas, types_of
 from guarita.router.toolset.patterns import has_lookaround
 from guarita.router.toolset.rewriting import Rewriter
 
@@ -39,10 +39,10 @@ class Enforced(Rewriter):
             self.note("unused definitions removed")
         return root
 
-    def node(self, original: Any, where: str) -> Any:
+    def copy(self, original: Any, where: str) -> Any:
         if type(original) is not dict:
             raise Unenforceable("a value of any type")
-        return super().node(original, where)
+        return super().copy(original, where)
 
     def adapt(self, node: Node, original: Node, where: str) -> None:
         if "oneOf" in node and "anyOf" not in node:
@@ -91,7 +91,8 @@ class Enforced(Rewriter):
             self.note("`type` added where it was implied")
 
     def _close(self, node: Node, original: Node) -> None:
-        if not node.get("properties") and "additionalProperties" not in node and original is not self.schema.root:
+        takes_none = "additionalProperties" in node or (original is self.schema.root and "properties" in node)
+        if not node.get("properties") and not takes_none:
             raise Unenforceable("an object that takes properties of any name")
         if not set(node.get("required", ())) <= node.get("properties", {}).keys():
             raise Unenforceable("a required property with no schema")
@@ -100,8 +101,9 @@ class Enforced(Rewriter):
             self.note("objects closed to properties that they do not name")
         self.optionals += len(node["properties"].keys() - node.get("required", ()))
         for member in subschemas(original, _MEMBERS):
-            nodes = self.places.place([member]).nodes
-            self.unions += any("anyOf" in each or "oneOf" in each or len(types_of(each)) > 1 for each in nodes)
+            while type(target := self.schema.targets.get(id(member))) is dict:
+                member = target
+            self.unions += not member.keys().isdisjoint(COMBINATORS) or len(types_of(member)) > 1
 
 
 class OpenAIEnforced(Enforced):
@@ -163,7 +165,7 @@ class OpenAIEnforced(Enforced):
             branches = [*node.get("anyOf", ()), *node.get("oneOf", ())]
             if sum(not self.places.kinds(each).isdisjoint(("object", "array")) for each in branches) > 1:
                 below += branches
-        seen, nulls, absent = set(), set(), set()
+        seen, nulls, absent = set[int](), set[str](), set[str]()
         for node in below:
             if type(node) is dict and id(node) not in seen:
                 seen.add(id(node))

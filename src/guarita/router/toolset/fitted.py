@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec import Raw
 
 from guarita.catalog.rules import DialectName, Rules
+from guarita.dialects import DIALECTS
 from guarita.router.toolset import exact
 from guarita.router.toolset.aliases import alias_of, aliases_for
 from guarita.router.toolset.calls import Checked, Checker
@@ -58,8 +59,6 @@ class FittedTools:
     @cached_property
     def wire(self) -> Raw | None:
         """The value of the upstream body's `tools` field."""
-        from guarita.dialects import DIALECTS
-
         tools = [
             Tool(
                 Function(self._aliases.get(name, name), each.description, form.parameters, form.enforced or None),

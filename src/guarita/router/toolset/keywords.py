@@ -5,7 +5,7 @@ from typing import Any
 
 Node = dict[str, Any]
 
-REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+REFERENCES = ("$ref", "$dynamicRef")
 DEFINITIONS = frozenset({"$defs", "definitions"})
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 # These apply to the very value that their schema applies to.
@@ -16,13 +16,14 @@ APPLICATORS = IN_PLACE | FOR_MEMBERS | FOR_ITEMS | {"propertyNames"}
 HOLDERS = APPLICATORS | DEFINITIONS
 # These hold schemas by name. The others hold one, or a list.
 BY_NAME = DEFINITIONS | {"properties", "patternProperties", "dependentSchemas", "dependencies"}
-IDENTIFIERS = frozenset({"$schema", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor"})
+IDENTIFIERS = frozenset({"$schema", "$id", "$anchor", "$dynamicAnchor"})
 ASSERTIONS = frozenset(
     {"type", "enum", "const", "required", "dependentRequired", "minProperties", "maxProperties"}
     | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
     | {"minLength", "maxLength", "pattern", "format"}
     | {"minItems", "maxItems", "uniqueItems", "minContains", "maxContains"}
 )
+EXCLUSIVE_BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
 CONSTRAINTS = ASSERTIONS | APPLICATORS | set(REFERENCES)
 
 

@@ -80,6 +80,7 @@ class MarkupScanner:
             return self._open(opener)
         elif self._wait(text, at, self._syntax.openers):
             return len(text)
+        self._line_quotes = True
         self._forward("".join(self._held), out)
         self._state, self._held, self._blocks = "text", [], []
         return at
@@ -99,7 +100,8 @@ class MarkupScanner:
         line = "".join(self._line)
         self._line = [line]
         is_open = line.count("`") % 2 or line.count('"') % 2 or line.count("“") > line.count("”") or "```" in line
-        return not is_open and not _QUOTED_LINE.match(line) and line.rstrip()[-1:] in ".!?…。"
+        ends = line.rstrip()[-1:] in ".!?…。" and not line.rstrip().lower().endswith(("e.g.", "i.e.", " ex."))
+        return ends and not is_open and not _QUOTED_LINE.match(line)
 
     def _forward(self, text: str, out: list[str]) -> None:
         out.append(text)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from guarita.router.toolset.exact import kind_of
+from guarita.router.toolset.exact import BadJson, kind_of
 from guarita.router.toolset.keywords import IN_PLACE, Node, subschemas, types_of
 from guarita.router.toolset.schema import Schema
 
 ANY = frozenset({"object", "array", "string", "number", "boolean", "null"})
+_MAX_WORK = 5_000_000  # About a second. A megabyte of ordinary arguments takes a tenth of it.
 
 
 class Places:
@@ -17,13 +18,18 @@ class Places:
         self.targets = schema.targets
         self._places: dict[tuple[int, ...], Place] = {}
         self._kinds: dict[int, frozenset[str]] = {}
+        self._work = 0
         self.root = self.place([schema.root])
 
     def place(self, declared: list[Any]) -> "Place":
         key = tuple(map(id, declared))
-        if key not in self._places:
-            self._places[key] = Place(self, declared)
-        return self._places[key]
+        if (place := self._places.get(key)) is None:
+            place = self._places[key] = Place(self, declared)
+            self._work += 10 * len(place.nodes) + 3 * sum(map(len, place.properties.values()))
+        self._work += len(declared) + len(place.nodes)
+        if self._work > _MAX_WORK:
+            raise BadJson("it is too large to follow through a schema of so many branches")
+        return place
 
     def kinds(self, node: Any) -> frozenset[str]:
         """The JSON types that `node` may admit. One that is missing is certainly forbidden."""
@@ -84,8 +90,6 @@ class Place:
         if "properties" not in node:
             self._maps += others
         prefix, rest = node.get("prefixItems", ()), node.get("items")
-        if type(rest) is list:
-            prefix, rest = rest, node.get("additionalItems")
         for index, item in enumerate(prefix):
             self._prefix.setdefault(index, []).append(item)
         if rest is not None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from typing import Any
-from urllib.parse import unquote, urljoin
+from urllib.parse import quote, unquote, urljoin
 
 from guarita.router.toolset.keywords import APPLICATORS, HOLDERS, IN_PLACE, REFERENCES, Node, subschemas
 
@@ -28,6 +28,9 @@ class References:
         self._visit(root, _BASE)
         for node, reference, base in self._pending:  # It grows as outlying targets are visited.
             self.targets[id(node)] = self._resolve(reference, base)
+            if "$ref" in node:  # zod leaves a name such as `endereço` unescaped, which the validator would refuse.
+                address, mark, fragment = reference.partition("#")
+                node["$ref"] = address + mark + quote(unquote(fragment), safe="/$")
         if len({id(target) for target in self.targets.values()}) > MAX_TARGETS:
             raise BadSchema(f"refers to more than {MAX_TARGETS} definitions")
 
@@ -46,7 +49,7 @@ class References:
             return
         self._seen.add(id(node))
         self.nodes.append(node)
-        if type(name := node.get("$id", node.get("id"))) is str:
+        if type(name := node.get("$id")) is str:
             base, anchor = _locate(name, base)
             self._named.setdefault(f"{base}#{anchor}" if anchor else base, node)
         for keyword in ("$anchor", "$dynamicAnchor"):
@@ -65,16 +68,17 @@ class References:
             raise BadSchema(
                 f"refers to {reference[:200]!r}, which is outside it. Nothing is fetched: put it under `$defs`"
             )
-        target: Any = self._named[base]
+        found: Any = self._named[base]
         try:
             if fragment.startswith("/"):
                 for step in unquote(fragment).split("/")[1:]:
-                    target = target[int(step) if type(target) is list else step.replace("~1", "/").replace("~0", "~")]
+                    found = found[int(step) if type(found) is list else step.replace("~1", "/").replace("~0", "~")]
             elif fragment:
-                target = self._named[f"{base}#{fragment}"]
+                found = self._named[f"{base}#{fragment}"]
         except (LookupError, TypeError, ValueError):
-            target = None
-        if not isinstance(target, dict | bool):
+            found = None
+        target: Node | bool | None = found if isinstance(found, dict | bool) else None
+        if target is None:
             raise BadSchema(f"refers to {reference[:200]!r}, where it has no schema")
         if isinstance(target, dict) and id(target) not in self._seen:
             self.outlying.append(target)

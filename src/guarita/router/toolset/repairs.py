@@ -1,6 +1,7 @@
 """Mending arguments that can be read in only one way."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from guarita.router.toolset import exact
@@ -39,21 +40,22 @@ def decoded(text: str, place: Place) -> tuple[Any] | None:
     return (value,) if exact.kind_of(value) in place.kinds - {"string"} else None
 
 
-def decode_strings(value: Any, place: Place, where: str, changes: list[Change], depth: int = 0) -> Any:
+def decode_strings(value: Any, root: Place, tool: str, originals: Mapping[str, str], changes: list[Change]) -> Any:
     """`value`, with JSON that was sent as a string decoded wherever the schema forbids a string."""
-    if type(value) is str and "string" not in place.kinds and (found := decoded(value, place)):
-        value = found[0]
-        changes.append(Change("repaired_arguments", where, f"decoded a string into the {exact.kind_of(value)} it held"))
-    if depth > exact.MAX_DEPTH or not place.nodes:
+
+    def visit(value: Any, place: Place, where: str, depth: int) -> Any:
+        if type(value) is str and "string" not in place.kinds and (found := decoded(value, place)):
+            value = found[0]
+            changes.append(Change("repaired_arguments", where, f"decoded the {exact.kind_of(value)} in a string"))
+        if depth > exact.MAX_DEPTH or not place.nodes:
+            return value
+        if type(value) is list:
+            return [visit(item, place.item(index), f"{where}[]", depth + 1) for index, item in enumerate(value)]
+        if type(value) is dict:
+            for key, member in value.items():
+                name = originals.get(key, key)
+                told = name if name in place.properties else "*"  # Any other key is data, and stays out of reports.
+                value[key] = visit(member, place.member(name), f"{where}.{told}"[:300], depth + 1)
         return value
-    if type(value) is dict:
-        # A key that the schema does not name is the caller's data, so it stays out of the report.
-        return {
-            key: decode_strings(
-                member, place.member(key), f"{where}.{key if key in place.properties else '*'}", changes, depth + 1
-            )
-            for key, member in value.items()
-        }
-    if type(value) is list:
-        return [decode_strings(item, place.item(n), f"{where}[]", changes, depth + 1) for n, item in enumerate(value)]
-    return value
+
+    return visit(value, root, tool, 0)

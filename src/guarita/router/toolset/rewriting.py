@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from urllib.parse import unquote
 
 from guarita.router.toolset import exact
 from guarita.router.toolset.keywords import (
@@ -22,6 +23,7 @@ from guarita.router.toolset.translation import WRAPPER
 from guarita.wire.changes import Change
 
 NOT_AT_ROOT = frozenset({*COMBINATORS, "not", "enum", "const"})
+_PLAIN_REFERENCE = re.compile(r"#(/[\w$/~.-]+)?", re.ASCII)
 
 
 class Rewriter:
@@ -38,6 +40,7 @@ class Rewriter:
         self.changes: dict[Change, None] = {}  # In order, each once.
         self.wrapped = False
         self.nulled: dict[int, list[str]] = {}
+        self._targets = set(map(id, schema.targets.values()))
         self._names: dict[int, str] = {}
         self._definitions: dict[str, Any] = {}
 
@@ -48,15 +51,19 @@ class Rewriter:
         return (
             root.get("type") != "object"
             or "properties" not in root
+            or not schema.modern
             or id(root) in schema.targets
+            or (bool(schema.targets) and not all(map(_refers_plainly, schema.nodes)))
             or not (cls.takes_root_unions or NOT_AT_ROOT.isdisjoint(root))
         )
 
     def rewrite(self) -> Node:
+        if not self.schema.modern:
+            self.note("an older draft's keywords written as Draft 2020-12")
         root = self._root()
         queue = list(self._definitions)
         for name in queue:  # It grows as definitions refer to others.
-            self._definitions[name] = self.node(self._definitions[name], f"{self.name}.$defs.{name}")
+            self._definitions[name] = self.copy(self._definitions[name], f"{self.name}.$defs.{name}")
             if len(queue) < len(self._definitions):
                 queue += list(self._definitions)[len(queue) :]
         if self._definitions:
@@ -65,6 +72,11 @@ class Rewriter:
         return root
 
     def node(self, original: Any, where: str) -> Any:
+        if type(original) is dict and id(original) in self._targets:  # It moves to `$defs`, and is not written twice.
+            return {"$ref": self._refer(original, where.replace(".", "/"))}
+        return self.copy(original, where[:300])
+
+    def copy(self, original: Any, where: str) -> Any:
         if type(original) is not dict:
             return original
         node: Node = {}
@@ -77,10 +89,10 @@ class Rewriter:
                 node[keyword] = self._below(keyword, held, where)
             elif keyword == "required":
                 node[keyword] = [self._alias(name) for name in held]
-            elif keyword not in DEFINITIONS and keyword not in IDENTIFIERS and keyword != "id":
+            elif keyword == "dependentRequired":
+                node[keyword] = {self._alias(key): list(map(self._alias, names)) for key, names in held.items()}
+            elif keyword not in DEFINITIONS and keyword not in IDENTIFIERS:
                 node[keyword] = self._renamed(held) if self.aliases else held
-        if not self.schema.modern:
-            self._modernize(node)
         self.adapt(node, original, where)
         return node
 
@@ -118,14 +130,14 @@ class Rewriter:
         is_union = not own and not NOT_AT_ROOT.isdisjoint(body)
         if not is_object or not is_whole or is_union:
             if not self.restorable:
-                return dict(self.node(body, self.name))
+                return dict(self.copy(body, self.name))
             self.wrapped = True
             self.note(f"wrapped in an object, as its `{WRAPPER}`: the root must be one plain object")
             wrapper = {"type": "object", "properties": {WRAPPER: body}, "required": [WRAPPER]}
-            root = wrapper | {"properties": {WRAPPER: self.node(body, self.name)}}
+            root = wrapper | {"properties": {WRAPPER: self.copy(body, self.name)}}
             self.adapt(root, wrapper, self.name)
             return root
-        root = self.node(body, self.name) | told
+        root = self.copy(body, self.name) | told
         if root.get("type") != "object" or "properties" not in root:
             root |= {"type": "object", "properties": root.get("properties", {})}
             self.note("the root declared as an object with properties")
@@ -152,15 +164,15 @@ class Rewriter:
 
     def _refer(self, target: Node | bool, reference: str) -> str:
         """Each target becomes a top-level definition: the one kind that all providers follow and no edit moves."""
-        if target is self.schema.root and not self.wrapped:
-            return "#"
-        if id(target) not in self._names:
-            name = re.sub(r"[^\w.-]+", "_", reference.rpartition("/")[2], flags=re.ASCII).strip("_") or "root"
+        is_root = target is self.schema.root and not self.wrapped
+        if not is_root and id(target) not in self._names:
+            name = re.sub(r"[^\w.-]+", "_", unquote(reference.rpartition("/")[2]), flags=re.ASCII).strip("_") or "root"
             while name in self._definitions:
                 name = f"{name}_{len(self._definitions)}"
             self._names[id(target)], self._definitions[name] = name, target
-        if reference != (moved := f"#/$defs/{self._names[id(target)]}"):
-            self.note("references pointed at `$defs`")
+        moved = "#" if is_root else f"#/$defs/{self._names[id(target)]}"
+        if reference != moved:
+            self.note("references written in their plainest form")
         return moved
 
     def _alias(self, name: str) -> str:
@@ -172,12 +184,6 @@ class Rewriter:
             return {self._alias(key): self._renamed(member) for key, member in value.items()}
         return [self._renamed(item) for item in value] if type(value) is list else value
 
-    def _modernize(self, node: Node) -> None:
-        self.note("an older draft's keywords written as Draft 2020-12")
-        if type(node.get("items")) is list:
-            node["prefixItems"] = node.pop("items")
-            if "additionalItems" in node:
-                node["items"] = node.pop("additionalItems")
-        for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-            if type(node.get(exclusive)) is bool and node.pop(exclusive) and bound in node:
-                node[exclusive] = node.pop(bound)
+
+def _refers_plainly(node: Node) -> bool:
+    return all(_PLAIN_REFERENCE.fullmatch(node[keyword]) for keyword in REFERENCES if keyword in node)

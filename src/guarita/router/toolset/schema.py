@@ -1,13 +1,13 @@
 """A caller's JSON Schema: untrusted until it has been read here, within stated limits."""
 
 from functools import cached_property
-from typing import Any
 
 import jsonschema_rs
-from jsonschema_rs import ValidationError, Validator
+from jsonschema_rs import Draft202012Validator, ValidationError, Validator
 
 from guarita.router.toolset import exact
-from guarita.router.toolset.keywords import HOLDERS, REFERENCES, Node, subschemas
+from guarita.router.toolset.drafts import OLD_KEYWORDS, modernize
+from guarita.router.toolset.keywords import ASSERTIONS, HOLDERS, REFERENCES, Node, subschemas
 from guarita.router.toolset.patterns import LINEAR, MAX_WEIGHT, Pattern, pattern_for
 from guarita.router.toolset.references import BadSchema, References
 from guarita.router.toolset.watched import WATCHED_KEYWORDS
@@ -17,15 +17,11 @@ MAX_NODES = 20_000
 MAX_PATTERN_LENGTH = 10_000
 MAX_PATTERN_WEIGHT = 500_000
 
-_DRAFTS: dict[str, type[Validator]] = {
-    "https://json-schema.org/draft/2020-12/schema": jsonschema_rs.Draft202012Validator,
-    "https://json-schema.org/draft/2019-09/schema": jsonschema_rs.Draft201909Validator,
-    "http://json-schema.org/draft-07/schema": jsonschema_rs.Draft7Validator,
-    "http://json-schema.org/draft-06/schema": jsonschema_rs.Draft6Validator,
-    "http://json-schema.org/draft-04/schema": jsonschema_rs.Draft4Validator,
+_LINKS = frozenset({*REFERENCES, "$id"})
+# With only these, a schema that the meta-schema takes is sure to compile.
+_ORDINARY = (ASSERTIONS | HOLDERS | {"$schema", "title", "description", "default", "examples", "deprecated"}) - {
+    "dependencies"
 }
-_LATEST = next(iter(_DRAFTS))
-_LINKS = frozenset({*REFERENCES, "$id", "id"})
 
 
 class Schema:
@@ -42,23 +38,26 @@ class Schema:
             raise BadSchema('must be a JSON object, such as {"type": "object", "properties": {}}')
         self.text = text
         self.root: Node = root
-        self.draft = _draft_of(root, root.get("$schema"))
-        self.nodes = [root]
-        for node in self.nodes:
-            if not HOLDERS.isdisjoint(node):
-                self.nodes += subschemas(node, HOLDERS)
-        self._limit_nodes()
-        self.keywords: set[str] = set().union(*self.nodes)
+        self._collect_nodes()
+        for node in self.nodes if "$schema" in self.keywords else ():
+            node.pop("$schema", None)
+        # Whether `text` is already in Draft 2020-12, as `root` is about to be.
+        self.modern = self.keywords.isdisjoint(OLD_KEYWORDS) and _meta_error(root) is None
+        if not self.modern:
+            for node in self.nodes:
+                modernize(node)
+            self._collect_nodes()
+            _require_valid(root)
         self.targets: dict[int, Node | bool] = {}
         self.recursive = False
         self.patterns: dict[str, Pattern] = {}
         self.pattern_weight = 0
-        if linked := not self.keywords.isdisjoint(_LINKS):
+        if not self.keywords.isdisjoint(_LINKS):
             self._follow_references()
         if "pattern" in self.keywords or "patternProperties" in self.keywords:
             self._read_patterns()
         # Compiling can wait for a call, unless there is something that only compiling would find wrong.
-        if linked or self.draft != _LATEST or any("$schema" in node for node in self.nodes[1:]):
+        if not self.keywords <= _ORDINARY:
             _ = self.validator
         self.size = 12 * len(text) + 400 * len(self.nodes) + sum(each.size for each in self.patterns.values())
 
@@ -66,10 +65,10 @@ class Schema:
     def validator(self) -> Validator:
         watched = {"uniqueItems"} if self.light else WATCHED_KEYWORDS
         try:
-            return _DRAFTS[self.draft](
-                self.root | {"$schema": self.draft},
+            return Draft202012Validator(
+                self.root,
                 offline=True,
-                validate_formats=False,  # As in the latest draft. Libraries disagree on what each format admits.
+                validate_formats=False,  # As the draft says. Libraries disagree on what each format admits.
                 pattern_options=LINEAR,
                 keywords={name: WATCHED_KEYWORDS[name] for name in watched if name in self.keywords} or None,
             )
@@ -82,13 +81,16 @@ class Schema:
         return all(pattern.light for pattern in self.patterns.values())
 
     @cached_property
-    def modern(self) -> bool:
-        """Whether it is valid as Draft 2020-12, whichever draft it was written for."""
-        return self.draft == _LATEST or jsonschema_rs.meta.is_valid(self.root | {"$schema": _LATEST})
-
-    @cached_property
     def property_names(self) -> set[str]:
         return {name for node in self.nodes for name in node.get("properties", ())}
+
+    def _collect_nodes(self) -> None:
+        self.nodes = [self.root]
+        for node in self.nodes:
+            if not HOLDERS.isdisjoint(node):
+                self.nodes += subschemas(node, HOLDERS)
+        self._limit_nodes()
+        self.keywords: set[str] = set().union(*self.nodes)
 
     def _limit_nodes(self) -> None:
         if len(self.nodes) > MAX_NODES:
@@ -98,9 +100,11 @@ class Schema:
         references = References(self.root)
         self.nodes, self.targets, self.recursive = references.nodes, references.targets, references.recursive
         self._limit_nodes()
-        self.keywords = set().union(*self.nodes)
+        self.keywords.update(*references.nodes)
         if references.outlying:
-            _draft_of({"allOf": references.outlying}, self.draft)
+            _require_valid({"allOf": references.outlying})
+            if not self.keywords.isdisjoint(OLD_KEYWORDS):
+                raise BadSchema("has an older draft's keywords outside `$defs` and `definitions`")
 
     def _read_patterns(self) -> None:
         of_names = [source for node in self.nodes for source in node.get("patternProperties", ())]
@@ -120,18 +124,17 @@ class Schema:
                 )
 
 
-def _draft_of(root: Node, declared: Any) -> str:
-    """The declared draft or, as schemas often name none or the wrong one, the latest in which it is valid."""
-    declared = declared.rstrip("#") if type(declared) is str else None
-    drafts = [declared, *_DRAFTS] if declared in _DRAFTS else [*_DRAFTS]
+def _meta_error(root: Node) -> str | None:
     try:
-        for draft in drafts:
-            if jsonschema_rs.meta.is_valid(root | {"$schema": draft}):
-                return draft
-        jsonschema_rs.meta.validate(root | {"$schema": drafts[0]})
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise BadSchema(f"is not valid: {_reason(error)}") from None
-    raise AssertionError("a schema that no draft takes has an error")
+        jsonschema_rs.meta.validate(root)
+    except ValueError as error:
+        return _reason(error)
+    return None
+
+
+def _require_valid(root: Node) -> None:
+    if error := _meta_error(root):
+        raise BadSchema(f"is not valid: {error}")
 
 
 def _reason(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """What each family of APIs asks of a schema that it does not enforce."""
 
-from guarita.router.toolset.keywords import Node, types_of
+from guarita.router.toolset.exact import kind_of
+from guarita.router.toolset.keywords import EXCLUSIVE_BOUNDS, Node, types_of
 from guarita.router.toolset.rewriting import Rewriter
 from guarita.router.toolset.schema import Schema
 
@@ -10,7 +11,7 @@ class OpenAI(Rewriter):
 
     @classmethod
     def may_change(cls, schema: Schema) -> bool:
-        return super().may_change(schema) or not schema.modern or any(map(_lacks_items, schema.nodes))
+        return super().may_change(schema) or any(map(_lacks_items, schema.nodes))
 
     def adapt(self, node: Node, original: Node, where: str) -> None:
         if _lacks_items(node):
@@ -20,10 +21,6 @@ class OpenAI(Rewriter):
 
 class Anthropic(Rewriter):
     takes_root_unions = False
-
-    @classmethod
-    def may_change(cls, schema: Schema) -> bool:
-        return super().may_change(schema) or not schema.modern
 
 
 class Gemini(Rewriter):
@@ -36,7 +33,7 @@ class Gemini(Rewriter):
 
     @classmethod
     def may_change(cls, schema: Schema) -> bool:
-        return super().may_change(schema) or not schema.modern or not cls._AFFECTED.isdisjoint(schema.keywords)
+        return super().may_change(schema) or not cls._AFFECTED.isdisjoint(schema.keywords)
 
     def rewrite(self) -> Node:
         if "$schema" in self.schema.keywords:
@@ -50,10 +47,11 @@ class Gemini(Rewriter):
                 self.note(f"`{keyword}` removed")
         if "const" in node:
             node["enum"] = [node.pop("const")]
+            node.setdefault("type", kind_of(node["enum"][0]))
             self.note("`const` written as `enum`")
-        for exclusive, bound, step in (("exclusiveMinimum", "minimum", 1), ("exclusiveMaximum", "maximum", -1)):
+        for exclusive, bound in EXCLUSIVE_BOUNDS.items():
             if node.get("type") == "integer" and type(node.get(exclusive)) is int and bound not in node:
-                node[bound] = node.pop(exclusive) + step
+                node[bound] = node.pop(exclusive) + (1 if bound == "minimum" else -1)
                 self.note("exclusive bounds on integers written as inclusive ones")
         for keyword in self._DESCRIBED:
             if keyword in node:
