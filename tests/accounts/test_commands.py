@@ -13,6 +13,8 @@ from guarita.store.tables import reasoning_states
 from tests.accounts.test_reports import add, in_chunks, roll_up, rows
 from tests.accounts.traffic import TOML
 
+pytestmark = pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")
+
 
 @pytest.fixture
 def guarita(tmp_path, monkeypatch, capsys):

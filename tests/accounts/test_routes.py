@@ -5,6 +5,7 @@ from starlette.applications import Starlette
 from guarita.accounts import create_key
 from guarita.api.account_routes import admin_routes, routes
 from guarita.api.http import error_response
+from guarita.router.deadline import Watchdog
 from guarita.wire.errors import GatewayError
 from tests.accounts.traffic import Call, request, status_of
 
@@ -17,6 +18,7 @@ async def client(accounts):
     async def app(scope, receive, send):
         if token := dict(scope["headers"]).get(b"key"):
             scope["key"] = await accounts.authenticate(token.decode())
+        scope["state"] = {"client_timeout": 60, "watchdog": Watchdog()}
         await inner(scope, receive, send)
 
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://127.0.0.1") as client:

@@ -15,7 +15,7 @@ from guarita.store.database import Database
 from guarita.store.tables import counters, metadata
 from guarita.wire.errors import SetupError
 
-_encode = msgspec.msgpack.Encoder(enc_hook=str).encode
+_encode = msgspec.json.Encoder().encode
 
 
 def back_up(db: Database, to: Path) -> None:
