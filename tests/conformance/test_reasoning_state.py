@@ -19,7 +19,7 @@ STATE = {
 }
 
 
-@pytest.mark.parametrize(("start", "then"), itertools.permutations(MODELS, 2))
+@pytest.mark.parametrize(("start", "then"), list(itertools.permutations(MODELS, 2)))
 def test_a_conversation_moves_to_another_provider_and_back(gateway, start, then, stream):
     gateway.fake.play(SCRIPT)
     messages, replies = [QUESTION], []
