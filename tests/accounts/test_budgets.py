@@ -159,3 +159,11 @@ async def test_sums_pass_the_end_of_64_bits(db, accounts):
         await (await Call.open(accounts, token, 64_000, dear)).finish(1, 64_000)
     assert (await ledger_totals(db)).cost == 19_200_000 * USD
     assert await status_of(Call.open(accounts, token, 64_000, dear)) == 402
+
+
+async def test_a_reservation_that_was_never_used_is_released(db, accounts):
+    token = create_key(db, "one", budget=ONE_REQUEST)
+    call = await Call.open(accounts, token)
+    await call.reserve()
+    await call.tab.close(call.generation)
+    assert await status_of(request(accounts, token)) == 200

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from guarita.accounts import Accounts, budgets, create_key, purse
+from guarita.accounts import Accounts, budgets, create_key, keyring, purse
 from guarita.accounts.reports import find_entry
 from guarita.store.database import Database
 from guarita.store.tables import leases
@@ -123,3 +123,21 @@ async def test_a_full_disk_refuses_work_and_loses_no_charge(tmp_path, spawn, bud
         child = spawn(url, create_key(db, "any", budget=budget), "fill")
         assert json.loads(child.stdout.read()) == [503, 503, False]
         assert (await ledger_totals(db)).cost == 3 * COST
+
+
+async def test_a_database_that_hangs_means_a_503(tmp_path, monkeypatch):
+    monkeypatch.setattr(keyring, "TRUSTED_SECONDS", 0.2)
+    with Database(f"sqlite:///{tmp_path / 'guarita.db'}") as db:
+        db.migrate()
+        token, accounts = create_key(db, "any"), Accounts(db, CONFIG)
+        await accounts.start()
+        await request(accounts, token)
+        with db.transaction():
+            await asyncio.sleep(0.3)
+            assert await status_of(request(accounts, token)) == 503
+
+        async def recovered():
+            return await status_of(request(accounts, token)) == 200
+
+        await eventually(recovered)
+        await accounts.close()

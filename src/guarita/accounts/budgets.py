@@ -4,12 +4,13 @@ import asyncio
 import logging
 import secrets
 import time
+from contextlib import suppress
 from functools import partial
 
 from guarita.accounts import purse
-from guarita.accounts.leases import Pulse, beat, reap
+from guarita.accounts.leases import Pulse, check_in, check_out, reap
 from guarita.accounts.purse import Purse
-from guarita.store.database import Database, upsert
+from guarita.store.database import Database, DatabaseUnavailable, upsert
 from guarita.store.tables import holds
 
 IDLE_SECONDS = 30  # After which a lease is given back.
@@ -35,17 +36,15 @@ class Budgets:
         began = time.monotonic()
         # Silence counts only while the database answers: an outage silences everyone.
         watched, self._unchanged_since = self._unchanged_since, {}
-        pulses = await self._db.run(partial(beat, holder=self.holder))
+        beating = bool(self._purses)
+        others, wanted = await self._db.run(partial(check_in, holder=self.holder, has_leases=beating))
         now = time.monotonic()
-        others = [pulse for pulse in pulses if pulse.holder != self.holder]
-        mine = {pulse.key_id for pulse in pulses if pulse.holder == self.holder}
-        wanted = {pulse.key_id for pulse in others if pulse.wanting}
         for key_id, each in list(self._purses.items()):
-            if key_id in mine and began < each.good_until:
-                each.good_until = began + purse.LEASE_SECONDS / 2
+            if began < each.good_until:  # One that has lapsed may have been reaped, and must be renewed.
+                each.good_until = max(each.good_until, began + purse.LEASE_SECONDS / 2)
             each.contested = key_id in wanted
             idle = not each.owed and now - each.last_used > IDLE_SECONDS
-            if key_id in mine and (idle or each.contested):
+            if each.leased and (idle or each.contested):
                 each.renew()
             elif idle and not each.renewing:
                 del self._purses[key_id]
@@ -53,11 +52,12 @@ class Budgets:
             return
         self._unchanged_since = {pulse: watched.get(pulse, now) for pulse in others}
         for pulse, since in self._unchanged_since.items():
-            if began - since > purse.LEASE_SECONDS:
-                if charged := await self._db.run(partial(reap, silent=pulse)):
-                    log.warning("A process died with %d requests of %s in flight.", charged, pulse.key_id)
-                if time.monotonic() - now > 1:
-                    break  # This process's own next beat comes first.
+            # The second test lets this process's own next beat come first.
+            while began - since > purse.LEASE_SECONDS and time.monotonic() - now < 1:
+                if (charged := await self._db.run(partial(reap, silent=pulse))) is None:
+                    break
+                if charged:
+                    log.warning("A process died with %d requests in flight. Their costs are estimates.", charged)
 
     async def close(self) -> None:
         """Gives back all that is spare. What is still owed is left for another process to reap."""
@@ -65,6 +65,8 @@ class Budgets:
         for each in self._purses.values():
             each.renew()
         await self._renewals()
+        with suppress(DatabaseUnavailable):
+            await self._db.run(partial(check_out, holder=self.holder))
 
     async def _renewals(self) -> None:
         await asyncio.gather(*(each.renewing for each in self._purses.values() if each.renewing))

@@ -56,6 +56,8 @@ class KeyTab(Tab):
         case = worst_case(endpoint, endpoint.price, prompt_bytes, images, max_tokens)
         if not (case.prompt or case.per_token):
             return max_tokens
+        if self._reserved:  # For an attempt that was never sent.
+            self._release(0)
         budgets = self._budgets
         self._purse = purse = budgets.purse(key.id)
         try:

@@ -1,5 +1,6 @@
 """This process's copy of the keys, so that checking one takes no I/O."""
 
+import asyncio
 import hmac
 import time
 from dataclasses import replace
@@ -9,7 +10,7 @@ from sqlalchemy import Connection, bindparam, select
 from guarita.accounts.admin import ADMIN_PREFIX, admin_hash
 from guarita.accounts.keys import KEY_PREFIX, Key, hash_token, to_key
 from guarita.accounts.shared_call import SharedCall
-from guarita.store.database import Database
+from guarita.store.database import Database, DatabaseUnavailable
 from guarita.store.tables import counters, keys
 from guarita.wire.errors import GatewayError
 
@@ -24,13 +25,21 @@ _CHANGED = select(keys).where(keys.c.version > bindparam("seen"))
 
 class Keyring:
     def __init__(self, db: Database) -> None:
-        self.refresh = SharedCall(self._refresh, LOOKUP_PAUSE)
+        self.load = SharedCall(self._load, LOOKUP_PAUSE)
         self._db = db
         self._version = -1
         self._trusted_until = 0.0
         self._by_hash: dict[str, Key] = {}
         self._by_token: dict[str, Key] = {}  # Those that callers have shown, with their secrets.
         self.admin_hash: str | None = None
+
+    async def refresh(self) -> None:
+        """Like `load`, but a database that hangs counts as one that is down."""
+        try:
+            async with asyncio.timeout(TRUSTED_SECONDS):
+                await self.load()
+        except TimeoutError:
+            raise DatabaseUnavailable(f"The database {self._db} did not answer in {TRUSTED_SECONDS} seconds.") from None
 
     def known(self, token: str) -> Key | None:
         """The key, where it is certainly good."""
@@ -66,7 +75,7 @@ class Keyring:
     def _stale(self) -> bool:
         return time.monotonic() >= self._trusted_until
 
-    async def _refresh(self) -> None:
+    async def _load(self) -> None:
         # Not `read`: a revocation must not wait behind slow reports.
         changes = await self._db.run(self._changes)
         self._trusted_until = time.monotonic() + TRUSTED_SECONDS

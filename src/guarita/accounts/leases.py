@@ -10,7 +10,7 @@ safe side. Renewals write absolute amounts, so one whose outcome is unknown can 
 period, and a request counts in the period in which it ends, so midnight needs no handling.
 """
 
-import time
+import secrets
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
@@ -20,18 +20,19 @@ from guarita.accounts.ledger import COLUMNS, to_row
 from guarita.accounts.reports import spending
 from guarita.router.generation import Attempt, Generation
 from guarita.store.database import upsert
-from guarita.store.tables import holds, leases, ledger
+from guarita.store.tables import holders, holds, leases, ledger
 from guarita.wire.money import Picos
 
 UNLIMITED = 10**30  # For a budget that was lifted a moment ago.
 
 _OF_KEY = select(leases).where(leases.c.key_id == bindparam("key"))
 _ONE = (leases.c.key_id == bindparam("key")) & (leases.c.holder == bindparam("who"))
-_SET = update(leases).where(_ONE).values(beat=leases.c.beat + 1)
+_SET = update(leases).where(_ONE)
 _DROP = delete(leases).where(_ONE)
 _ADD = insert(leases)
-_BEAT = update(leases).where(leases.c.holder == bindparam("who")).values(beat=leases.c.beat + 1)
-_ALL = select(leases.c.key_id, leases.c.holder, leases.c.beat, leases.c.wanting)
+_WANTED = select(leases.c.key_id).where(leases.c.wanting == 1, leases.c.holder != bindparam("who"))
+_BEAT = update(holders).where(holders.c.id == bindparam("who"))
+_OTHERS = select(holders).where(holders.c.id != bindparam("who"))
 
 
 class Standing(NamedTuple):
@@ -46,10 +47,8 @@ class Standing(NamedTuple):
 
 
 class Pulse(NamedTuple):
-    key_id: str
     holder: str
     beat: int
-    wanting: int
 
 
 def read_standing(conn: Connection, key_id: str, holder: str) -> Standing:
@@ -72,34 +71,55 @@ def write_lease(conn: Connection, standing: Standing, holder: str, amount: Picos
     values = {"amount": amount, "wanting": int(wanting)}
     if not amount and not wanting:
         conn.execute(_DROP, which)
-    elif standing.has_row:
+        return
+    _beat(conn, holder)
+    if standing.has_row:
         conn.execute(_SET, which | values)
     else:
-        # The first beat is the time, so that a lease which was given up and taken again never looks unchanged.
-        conn.execute(_ADD, {"key_id": standing.key.id, "holder": holder, "beat": time.time_ns() // 1000, **values})
+        conn.execute(_ADD, {"key_id": standing.key.id, "holder": holder, **values})
 
 
-def beat(conn: Connection, holder: str) -> list[Pulse]:
-    """Shows that the holder is alive, and returns every lease."""
-    conn.execute(_BEAT, {"who": holder})
-    return [Pulse(*row) for row in conn.execute(_ALL)]
+def check_in(conn: Connection, holder: str, has_leases: bool) -> tuple[list[Pulse], set[str]]:
+    """Shows that the holder is alive. Returns the other holders, and the keys for whose money they are waiting."""
+    if has_leases:
+        _beat(conn, holder)
+    others = [Pulse(*row) for row in conn.execute(_OTHERS, {"who": holder})]
+    return others, set(conn.scalars(_WANTED, {"who": holder}) if others and has_leases else ())
 
 
-def reap(conn: Connection, silent: Pulse) -> int:
-    """Charges the worst case of each request that a dead holder had in flight, and releases the rest."""
-    lock_key(conn, silent.key_id)
-    which = {"key": silent.key_id, "who": silent.holder}
-    if not conn.execute(_DROP.where(leases.c.beat == silent.beat), which).rowcount:
-        return 0
+def check_out(conn: Connection, holder: str) -> None:
+    conn.execute(delete(holders).where(holders.c.id == holder, ~exists().where(leases.c.holder == holder)))
+
+
+def reap(conn: Connection, silent: Pulse) -> int | None:
+    """Ends one lease of a dead holder: the worst case of each request in flight is charged, and the rest released.
+
+    Returns how many were charged, or None once there is nothing more to reap.
+    """
+    key_id = conn.scalar(select(leases.c.key_id).where(leases.c.holder == silent.holder).limit(1))
+    if key_id:
+        lock_key(conn, key_id)
+    if conn.scalar(select(holders.c.beat).where(holders.c.id == silent.holder).with_for_update()) != silent.beat:
+        return None
+    if not key_id:
+        check_out(conn, silent.holder)
+        return None
+    conn.execute(_DROP, {"key": key_id, "who": silent.holder})
     unrecorded = select(holds).where(
-        holds.c.key_id == silent.key_id, holds.c.holder == silent.holder, ~exists().where(ledger.c.id == holds.c.id)
+        holds.c.key_id == key_id, holds.c.holder == silent.holder, ~exists().where(ledger.c.id == holds.c.id)
     )
     rows = []
     for hold in conn.execute(unrecorded):
         attempt = Attempt(hold.endpoint, hold.model, hold.provider, error="server", cost=hold.amount, estimated=True)
         generation = Generation(hold.id, hold.created, hold.model, False, hold.provider, 500, "server")
         generation.cost, generation.estimated, generation.attempts = hold.amount, True, [attempt]
-        rows.append(dict(zip(COLUMNS, to_row(silent.key_id, generation), strict=True)))
+        rows.append(dict(zip(COLUMNS, to_row(key_id, generation), strict=True)))
     if rows:
         conn.execute(upsert(conn, ledger).on_conflict_do_nothing(), rows)
     return len(rows)
+
+
+def _beat(conn: Connection, holder: str) -> None:
+    beat = secrets.randbits(62)
+    if not conn.execute(_BEAT, {"who": holder, "beat": beat}).rowcount:
+        conn.execute(upsert(conn, holders).on_conflict_do_nothing(), {"id": holder, "beat": beat})

@@ -32,6 +32,7 @@ class Purse:
     def __init__(self, db: Database, key_id: str, holder: str) -> None:
         self.spare = 0  # Leased and free to reserve.
         self.owed = 0  # Reserved, or spent and not yet in the ledger.
+        self.leased = False  # The database may have a lease for it.
         self.contested = False
         self.good_until = 0.0
         self.last_used = time.monotonic()
@@ -115,9 +116,9 @@ class Purse:
         began = time.monotonic()
         asks = [ask for ask in self._asks if not ask.answer.done()]
         seen, owed, self.spare = len(self._asks), self.owed, 0
-        # A lease that runs out within a second was too small.
-        appetite = self._appetite * 2 if began - self._renewed < 1 else self._appetite // 2
-        self._renewed = began
+        # A lease that runs out within seconds was too small.
+        appetite = self._appetite * 2 if began - self._renewed < LEASE_SECONDS else self._appetite // 2
+        self._renewed, self.leased = began, True
 
         def work(conn: Connection) -> tuple[Standing, list[Grant | GatewayError | None], Picos, Picos]:
             standing = read_standing(conn, self._key_id, self._holder)
@@ -132,6 +133,7 @@ class Purse:
 
         standing, answers, gained, overdrawn = await self._db.run(work)
         self.spare += gained + overdrawn
+        self.leased = bool(owed or gained or None in answers)
         self.contested = standing.contested
         self.good_until = began + LEASE_SECONDS / 2
         self._version, self._left, self._appetite = standing.key.version, standing.left, gained or self._appetite

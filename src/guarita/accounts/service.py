@@ -52,7 +52,7 @@ class Accounts:
         return self._keyring.admin_hash
 
     async def start(self) -> None:
-        await self._keyring.refresh()
+        await self._keyring.load()
         self._upkeep = [
             asyncio.create_task(_repeat(chore, pause))
             for chore, pause in (

@@ -16,7 +16,10 @@ LOCK_WAIT = 10  # Seconds. Guarita's own transactions take milliseconds.
 _EXAMPLES = "Write sqlite:///guarita.db, sqlite:////absolute/path.db or postgresql://user:password@host/name."
 # Without these, a peer that vanishes holds a thread here, or its locks there, for hours.
 _LIBPQ = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000}
-_SESSION = f"SET lock_timeout = '{LOCK_WAIT}s'; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2"
+# Compiling a report's sums would take longer than running them.
+_SESSION = (
+    f"SET lock_timeout = '{LOCK_WAIT}s'; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2; SET jit = off"
+)
 
 
 class DatabaseUnavailable(SetupError):

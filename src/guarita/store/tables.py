@@ -84,6 +84,13 @@ leases = Table(
     Column("holder", Text, primary_key=True),
     Column("amount", Money, nullable=False),
     Column("wanting", Integer, nullable=False),  # 1 while the holder has requests that wait for money.
+)
+
+# The processes that have leases. Each keeps changing its `beat`, so that no two clocks need agree on who is alive.
+holders = Table(
+    "guarita_holders",
+    metadata,
+    Column("id", Text, primary_key=True),
     Column("beat", BigInteger, nullable=False),
 )
 
@@ -134,6 +141,7 @@ ledger_blocks = Table(
     Column("model", Text, primary_key=True),
     Column("provider", Text, primary_key=True),
     Column("failed", Integer, primary_key=True),
+    Index("ix_guarita_ledger_blocks_key", "key_id", "block"),
     sqlite_with_rowid=False,
 )
 

@@ -41,8 +41,8 @@ def upgrade() -> None:
         Column("holder", Text, primary_key=True),
         *required(Text, "amount"),
         *required(Integer, "wanting"),
-        *required(BigInteger, "beat"),
     )
+    op.create_table("guarita_holders", Column("id", Text, primary_key=True), *required(BigInteger, "beat"))
     op.create_table(
         "guarita_holds",
         Column("id", Text, primary_key=True),
@@ -76,6 +76,7 @@ def upgrade() -> None:
         Column("failed", Integer, primary_key=True),
         sqlite_with_rowid=False,
     )
+    op.create_index("ix_guarita_ledger_blocks_key", "guarita_ledger_blocks", ["key_id", "block"])
     op.create_table(
         "guarita_rollups",
         Column("step", Integer, primary_key=True),
