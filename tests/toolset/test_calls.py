@@ -130,7 +130,7 @@ def test_a_union_that_doubles_at_each_level_is_checked_to_the_greatest_depth():
 @pytest.mark.parametrize(
     ("items", "verdict"),
     [
-        pytest.param(json.dumps([10**400 + n for n in range(20_000)]), "valid", id="huge"),
+        pytest.param(json.dumps([10**50 + n for n in range(20_000)]), "valid", id="huge"),
         ('[1, true, "1", 10, 0.1, -1, [1], {"a": 1}, 0, false]', "valid"),
         ("[100, 1e2]", "schema_mismatch"),
         ("[0, -0.0]", "schema_mismatch"),
@@ -157,6 +157,7 @@ def matching(pattern, text, strict=False):
         (r"\Aab\Z", "ab", "abc"),
         (r"^\p{L}{1,100}$", "ação", "a1"),
         pytest.param(r"^(?!\s*$).+", "word " * 2000, " ", id="long"),
+        pytest.param(r"^.{1,10000}$", "a" * 10_000, "a" * 10_001, id="counted"),
         pytest.param(r"^(a+)+$", "a" * 5000, "a" * 5000 + "!", id="catastrophic"),
     ],
 )
@@ -195,3 +196,9 @@ def test_older_drafts_lose_no_constraint(member, good, bad):
     schema = obj(a=member) | {"$schema": "http://json-schema.org/draft-04/schema#"}
     assert check(schema, f'{{"a": {good}}}').verdict == "valid"
     assert check(schema, f'{{"a": {bad}}}').verdict == "schema_mismatch"
+
+
+def test_numbers_that_are_slow_to_divide_are_limited():
+    schema = obj(a={"items": {"multipleOf": 0.7}}, b=TEXT)
+    assert check(schema, '{"b": "%s", "a": [0.7, 7e400]}' % ("1e999 " * 99)).verdict == "valid"
+    assert "more than 16 numbers" in check(schema, '{"a": [%s7]}' % ("7e-9999," * 17)).problem

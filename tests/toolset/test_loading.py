@@ -57,6 +57,7 @@ def test_a_bad_list_is_refused_with_its_place(tools, param, words):
 BAD_SCHEMAS = {
     "but a type is object": obj(a={"type": "dict"}),
     "must be a JSON object": "{}",
+    "at `minLength`": {"minLength": 1.5},
     "at `required`": {"required": "a"},
     "'http://127.0.0.1:9/a.json', which is outside": obj(a={"$ref": "http://127.0.0.1:9/a.json"}),
     "'file:///tmp/absent.json', which is outside": obj(a={"$dynamicRef": "file:///tmp/absent.json"}),

@@ -50,12 +50,12 @@ class Checker:
     def _check(self, written: str, repair: bool) -> Checked:
         arguments = written = written if written and not written.isspace() else "{}"
         try:
-            value = exact.read(written)
+            value = exact.read_arguments(written)
             if self._translation:
                 spelled = exact.read_spelled(written)
                 if (restored := self._translation.restore(spelled)) != spelled:
                     arguments = exact.write(restored)
-                    value = exact.read(arguments)
+                    value = exact.read_arguments(arguments)
         except exact.BadJson as error:
             return (repair and self._repaired(written, is_json=False)) or Checked(
                 "bad_json", written, f"The arguments are not valid JSON: {error}."
@@ -89,7 +89,7 @@ class Checker:
             if self._translation:  # What was inside a string has not been restored yet.
                 value = self._translation.restore_members(value)
             text = exact.write(value)
-            if changes and self._fits(exact.read(text)):
+            if changes and self._fits(exact.read_arguments(text)):
                 return Checked("repaired", text, None, tuple(dict.fromkeys(changes)))
         except exact.BadJson:
             pass

@@ -1,6 +1,7 @@
 """JSON read with no guesses (duplicate keys, NaN) and no rounding."""
 
 import json
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -8,9 +9,12 @@ import msgspec
 from msgspec import Raw
 
 MAX_DEPTH = 100
+MAX_EXTREME_NUMBERS = 16
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 encode = msgspec.json.Encoder(decimal_format="number").encode
+_SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
+_STRING_OR_EXTREME = re.compile(r'"(?:[^"\\]++|\\.)*+"|([eE][+-]?\d{3,}|\d{60,})|\d+')
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
 
@@ -33,6 +37,18 @@ def read(text: str) -> Any:
     # A repeated key takes its colon with it, and only an escaped colon could make up the count.
     if text.count(":") != encode(value).count(b":") or "\\u003a" in text or "\\u003A" in text:
         read_spelled(text)
+    return value
+
+
+def read_arguments(text: str) -> Any:
+    """As `read`, with a limit on numbers such as 7e-9999, each of which takes milliseconds to validate exactly."""
+    value = read(text)
+    if len(text) < 6 * MAX_EXTREME_NUMBERS:
+        return value
+    shapes = text.encode().translate(_SHAPES, b"+-")
+    suspect = b"0e000" in shapes or b"0" * 60 in shapes
+    if suspect and sum(map(bool, _STRING_OR_EXTREME.findall(text))) > MAX_EXTREME_NUMBERS:
+        raise BadJson(f"it has more than {MAX_EXTREME_NUMBERS} numbers of 60 digits or with a three-digit exponent")
     return value
 
 

@@ -20,7 +20,7 @@ MAX_TOOLS = 1024
 MAX_BYTES = 4 << 20
 MAX_NAME_LENGTH = 256
 MAX_NODES = 100_000
-MAX_PATTERN_WEIGHT = 1_000_000
+MAX_PATTERN_COST = 1_000_000
 _MAX_FITS = 8
 
 _list = msgspec.json.Decoder(list[Raw] | None)
@@ -84,13 +84,16 @@ def _read_all(text: bytes) -> list[Definition]:
     if len(sources) > MAX_TOOLS:
         raise invalid(f"There are {len(sources)} tools, and the limit is {MAX_TOOLS}.", "tools")
     definitions = []
-    nodes = weight = 0
+    patterns: set[str] = set()
+    nodes = cost = 0
     for index, source in enumerate(map(bytes, sources)):
         definition = _definitions.get(source) or _read(source, f"tools[{index}]")
         definitions.append(definition)
         nodes += len(definition.schema.nodes)
-        weight += definition.schema.pattern_weight
-        if nodes > MAX_NODES or weight > MAX_PATTERN_WEIGHT:
+        if definition.schema.patterns:
+            cost += sum(each.cost for each in definition.schema.patterns.values() if each.source not in patterns)
+            patterns.update(definition.schema.patterns)
+        if nodes > MAX_NODES or cost > MAX_PATTERN_COST:
             excess = f"more than {MAX_NODES:,} subschemas" if nodes > MAX_NODES else "too many large patterns"
             raise invalid(f"With `{definition.name}`, the tools have {excess} in all.", f"tools[{index}]")
     return definitions

@@ -13,7 +13,7 @@ from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions,
 from guarita.router.toolset.cache import SizedCache
 
 LINEAR = RegexOptions()
-MAX_WEIGHT = 200_000
+_MAX_WEIGHT = 200_000
 
 _TOKEN = re.compile(
     r"""(?P<look>\(\?<?[=!]) | (?P<open>\() | (?P<close>\)) | (?P<back>\\[1-9k]) | (?P<repeat>[*+])
@@ -21,6 +21,7 @@ _TOKEN = re.compile(
       | \\[pPu]\{[^}]{0,64}\} | \\. | \[(?:\\.|[^\]\\])*+\]? | .""",
     re.VERBOSE | re.DOTALL,
 )
+_ONE_RUN = re.compile(r"\^(\.|\\\w|\\[pP]\{\w+\}|\[(?:\\.|[^\]\\])*+\])\{[\d,]+\}\$?")
 _UNICODE_CLASS = re.compile(r"\\[pP]")
 # JavaScript takes the dash of `[\w-.]` as itself, and Python writes `\Z` for the end of the text.
 _DIALECT = re.compile(r"(\\[wdsWDS])-(?!\])|(\\Z)|\\.", re.DOTALL)
@@ -33,13 +34,16 @@ class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
         self.length, self.weight, self._looks = _measure(source)
-        self.size = 4096 + 200 * self.weight  # An estimate of its memory once compiled.
+        if _ONE_RUN.fullmatch(source):
+            self.length = 1  # However long the run may be, the engine is only ever at one point of it.
+        self.cost = 250 + len(source) + (self.weight if self.weight <= _MAX_WEIGHT else 0)  # To compile.
+        self.size = 100 * self.cost  # An estimate of its memory once compiled.
         self._engines: dict[int, Validator | None] = {}
 
     @cached_property
     def light(self) -> bool:
         """Whether a schema's validator can run it as written, with no watch on the cost."""
-        return self.length <= 1000 and self.weight <= 2000 and _compile(self.source, 0, "ecma262") is not None
+        return self.length <= 200 and self.weight <= 2000 and _compile(self.source, 0, "ecma262") is not None
 
     @property
     def runnable(self) -> bool:
@@ -48,7 +52,7 @@ class Pattern:
     def matches(self, text: str) -> bool | None:
         """None when the answer would cost too much, or no engine can read the pattern."""
         if not self._looks:
-            affordable = self.weight <= MAX_WEIGHT and len(text) * self.length <= 10**8
+            affordable = self.weight <= _MAX_WEIGHT and len(text) * self.length <= 2 * 10**7
             engine = self._engine(0) if affordable else None
         else:
             # Between two backtracks a lookaround may scan the text, and again for each turn of a loop around it.

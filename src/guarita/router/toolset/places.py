@@ -12,7 +12,7 @@ _MAX_WORK = 5_000_000  # About a second. A megabyte of ordinary arguments takes 
 
 
 class Places:
-    """One walk over a schema, which remembers the places that it has been to."""
+    """Walks a schema, and remembers the places that it has been to."""
 
     def __init__(self, schema: Schema) -> None:
         self.targets = schema.targets
@@ -20,6 +20,13 @@ class Places:
         self._kinds: dict[int, frozenset[str]] = {}
         self._work = 0
         self.root = self.place([schema.root])
+
+    def again(self) -> "Place":
+        """The root, for another walk. What is remembered stays small."""
+        if self._work > 1000 or len(self._places) > 32:
+            self._places = {}
+        self._work = 0
+        return self.root
 
     def place(self, declared: list[Any]) -> "Place":
         key = tuple(map(id, declared))

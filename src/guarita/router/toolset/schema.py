@@ -8,16 +8,17 @@ from jsonschema_rs import Draft202012Validator, ValidationError, Validator
 from guarita.router.toolset import exact
 from guarita.router.toolset.drafts import OLD_KEYWORDS, modernize
 from guarita.router.toolset.keywords import ASSERTIONS, HOLDERS, REFERENCES, Node, subschemas
-from guarita.router.toolset.patterns import LINEAR, MAX_WEIGHT, Pattern, pattern_for
+from guarita.router.toolset.patterns import LINEAR, Pattern, pattern_for
 from guarita.router.toolset.references import BadSchema, References
 from guarita.router.toolset.watched import WATCHED_KEYWORDS
 
 MAX_BYTES = 512 << 10
 MAX_NODES = 20_000
 MAX_PATTERN_LENGTH = 10_000
-MAX_PATTERN_WEIGHT = 500_000
+MAX_PATTERN_COST = 500_000
 
 _LINKS = frozenset({*REFERENCES, "$id"})
+_COUNTS = {f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
 # With only these, a schema that the meta-schema takes is sure to compile.
 _ORDINARY = (ASSERTIONS | HOLDERS | {"$schema", "title", "description", "default", "examples", "deprecated"}) - {
     "dependencies"
@@ -51,13 +52,13 @@ class Schema:
         self.targets: dict[int, Node | bool] = {}
         self.recursive = False
         self.patterns: dict[str, Pattern] = {}
-        self.pattern_weight = 0
         if not self.keywords.isdisjoint(_LINKS):
             self._follow_references()
         if "pattern" in self.keywords or "patternProperties" in self.keywords:
             self._read_patterns()
         # Compiling can wait for a call, unless there is something that only compiling would find wrong.
-        if not self.keywords <= _ORDINARY:
+        counts = (node.get(keyword, 0) for keyword in self.keywords & _COUNTS for node in self.nodes)
+        if not self.keywords <= _ORDINARY or any(type(count) is not int for count in counts):
             _ = self.validator
         self.size = 12 * len(text) + 400 * len(self.nodes) + sum(each.size for each in self.patterns.values())
 
@@ -107,14 +108,15 @@ class Schema:
                 raise BadSchema("has an older draft's keywords outside `$defs` and `definitions`")
 
     def _read_patterns(self) -> None:
+        cost = 0
         of_names = [source for node in self.nodes for source in node.get("patternProperties", ())]
         for source in [node["pattern"] for node in self.nodes if "pattern" in node] + of_names:
             if source not in self.patterns:
                 if len(source) > MAX_PATTERN_LENGTH:
                     raise BadSchema(f"has a pattern of more than {MAX_PATTERN_LENGTH:,} characters")
                 pattern = self.patterns[source] = pattern_for(source)
-                self.pattern_weight += 250 + len(source) + (pattern.weight if pattern.weight <= MAX_WEIGHT else 0)
-                if self.pattern_weight > MAX_PATTERN_WEIGHT:
+                cost += pattern.cost
+                if cost > MAX_PATTERN_COST:
                     raise BadSchema("has too many patterns, or too large ones. Use `maxLength` for long repeats")
         for source in of_names:
             if not self.patterns[source].light:

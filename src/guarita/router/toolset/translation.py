@@ -16,10 +16,10 @@ class Translation:
         self.originals = {alias: name for name, alias in aliases.items()}
         self.wrapped = wrapped  # The arguments are the one member of an object.
         self._nulled = nulled  # By the id of an object's schema: the properties whose absence is written as null.
-        self._schema = schema
+        self._places = Places(schema)
 
     def fit(self, value: Any) -> Any:
-        value = self._fit(value, Places(self._schema).root)
+        value = self._fit(value, self._places.again())
         return {WRAPPER: value} if self.wrapped else value
 
     def restore(self, value: Any) -> Any:
@@ -28,7 +28,7 @@ class Translation:
         return self.restore_members(value)
 
     def restore_members(self, value: Any) -> Any:
-        return self._restore(value, Places(self._schema).root)
+        return self._restore(value, self._places.again())
 
     def _fit(self, value: Any, place: Place) -> Any:
         if type(value) is list and place.nodes:

@@ -37,7 +37,7 @@ class _Pattern:
 
 
 class _UniqueItems:
-    """The validator's own compares every pair of numbers that round to the same float: 45 s for 3,000."""
+    """The validator's own compares every pair of numbers that round to the same float, which can take minutes."""
 
     def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: list[str | int]) -> None:
         self._asked = value is True
