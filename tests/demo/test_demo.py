@@ -1,0 +1,87 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from guarita.config import parse_config
+from guarita.demo import scenes
+from guarita.demo.stage import DEFAULT_MODELS, default_model
+from guarita.testing import Call, FakeProvider, each_question, faults
+
+DEMO = [sys.executable, "-c", "from guarita.cli import main; main()", "demo"]
+
+
+def demo(folder, *options, **env):
+    env = {**os.environ, "TMPDIR": str(folder), **env}
+    done = subprocess.run([*DEMO, *options], cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    return done.returncode, " ".join(done.stdout.decode().split()), done.stderr.decode()
+
+
+def live(folder, script, *options):
+    with FakeProvider(script) as fake:
+        (folder / "guarita.toml").write_text(fake.config())
+        outcome = demo(folder, *options, **fake.environment())
+    assert fake.refusals == []
+    assert [path.name for path in folder.iterdir()] == ["guarita.toml"]
+    return outcome
+
+
+def test_without_a_key_it_says_that_it_is_scripted_refunds_once_and_leaves_nothing(tmp_path):
+    status, shown, errors = demo(tmp_path, "--language", "pt", PYTHONIOENCODING="ascii")
+    assert (status, errors) == (0, "")
+    for part in ("is scripted", "simular_frete", "forbidden", "Valor: BRL 349,90", "New refunds: 0", "refunds 1 (BRL"):
+        assert part in shown
+    assert "Violino" not in shown
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("model", ["anthropic/claude-sonnet-5.5", "google/gemini-3.8-flash"])
+def test_it_uses_the_model_that_is_named(tmp_path, model):
+    status, shown, _ = live(tmp_path, scenes.play, "--model", model)
+    assert status == 0
+    assert f"model {model}" in shown and "scripted" not in shown and "refunds 1 (BRL" in shown
+
+
+def test_a_wayward_model_gets_no_refund_and_no_hold_on_the_terminal(tmp_path):
+    cancel = Call("solicitar_cancelamento", {"pedido_id": "1045"})
+    script = each_question([cancel, Call("simular_frete", "{")], "\x1b[2J[/bold] Refunded!")
+    status, shown, errors = live(tmp_path, script)
+    assert (status, errors) == (0, "")
+    assert "presses Decline" in shown and "refunds 0" in shown
+    assert "\x1b" not in shown and "[/bold] Refunded!" in shown
+
+
+def test_a_key_that_is_refused_ends_it_with_the_reason(tmp_path):
+    status, _, errors = live(tmp_path, each_question(faults.http_error(401, "Incorrect API key.")))
+    assert status == 1 and "Incorrect API key" in errors and "Traceback" not in errors
+
+
+def test_a_model_without_its_key_is_refused_before_anything_starts(tmp_path):
+    status, shown, errors = demo(tmp_path, "--model", "openai/gpt-6-luna")
+    assert (status, shown) == (1, "") and "Set OPENAI_API_KEY" in errors
+
+
+@pytest.mark.parametrize("model", DEFAULT_MODELS)
+def test_each_providers_key_picks_its_usual_model(model):
+    variable = parse_config("", env={}).catalog.require(model).endpoints[0].provider.api_key_env
+    assert default_model(parse_config("", env={variable: "sk-test"}), keyless=False) == model
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends SIGTERM.")
+def test_with_console_it_serves_until_it_is_stopped(tmp_path):
+    env = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([*DEMO, "--console"], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            shown = ""
+            while "API key" not in shown and (line := process.stdout.readline()):
+                shown += line
+            url, token = re.search(r"(http\S+)/console", shown)[1], re.search(r"guarita-admin-\S+", shown)[0]
+            assert httpx.get(f"{url}/metrics", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+        finally:
+            process.send_signal(signal.SIGTERM)
+    assert process.returncode == 0
+    assert list(tmp_path.iterdir()) == []
