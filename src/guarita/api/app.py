@@ -1,15 +1,13 @@
 """The API's front door: who is calling, which route they get, and how any error is told."""
 
-from collections.abc import Mapping
-
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
+from starlette.routing import Match, Mount, Route
 from starlette.routing import Router as Routes
 from starlette.types import Receive, Scope, Send
 
-from guarita.accounts import Accounts
+from guarita.accounts import Accounts, Key
 from guarita.api import account_routes, model_routes
 from guarita.api.body import header
 from guarita.api.completions import Completions
@@ -30,7 +28,7 @@ class Api:
     def __init__(self, router: Router, accounts: Accounts, metrics: Metrics) -> None:
         self._accounts, self._metrics = accounts, metrics
         self.completions = Completions(router, accounts, metrics)
-        versioned = Routes(
+        self._versioned = Routes(
             [*model_routes.routes(router), *account_routes.routes(accounts), *account_routes.admin_routes(accounts)],
             redirect_slashes=False,
         )
@@ -38,7 +36,8 @@ class Api:
             [
                 Route("/health", self._health),
                 Route("/metrics", self._scrape),
-                *(Mount(prefix, versioned) for prefix in PREFIXES),
+                Route("/openapi.json", _description),
+                *(Mount(prefix, self._versioned) for prefix in PREFIXES),
             ],
             redirect_slashes=False,
         )
@@ -50,9 +49,8 @@ class Api:
             if path in _COMPLETIONS:
                 key = await self._accounts.authenticate(_token(scope))
                 if scope["method"] != "POST":
-                    raise HTTPException(405, headers={"allow": "POST"})
-                with span("POST /chat/completions", {}, "SERVER", _headers(scope) if tracing() else None):
-                    await self.completions(key, scope, receive, send)
+                    raise HTTPException(405)
+                await (self._traced if tracing() else self.completions)(key, scope, receive, send)
                 return
             if path.startswith(_ADMIN):
                 await self._accounts.authenticate_admin(_token(scope))
@@ -67,8 +65,23 @@ class Api:
             if "generation_id" not in error.metadata:
                 self._metrics.refused(error.status)
             response = error_response(error)
-            response.headers.update(getattr(trouble, "headers", None) or {})
+            if error.status == 405:
+                response.headers["allow"] = self._methods(scope)
+            if error.status == 408 or header(scope, b"expect"):
+                response.headers["connection"] = "close"  # The next request would be read as the body that never came.
             await response(scope, receive, send)
+
+    async def _traced(self, key: Key, scope: Scope, receive: Receive, send: Send) -> None:
+        attributes = {"http.request.method": "POST", "http.route": scope["path"], "guarita.key.id": key.id}
+        with span(f"POST {scope['path']}", attributes, "SERVER", Request(scope).headers):
+            await self.completions(key, scope, receive, send)
+
+    def _methods(self, scope: Scope) -> str:
+        """Starlette's own answer names only the first route of a path."""
+        if scope["path"] in _COMPLETIONS:
+            return "POST"
+        routes = [route for route in self._versioned.routes if route.matches(scope)[0] is Match.PARTIAL]
+        return ", ".join(sorted({name for route in routes for name in getattr(route, "methods", ())})) or "GET, HEAD"
 
     async def _health(self, request: Request) -> Response:
         healthy = self._accounts.healthy
@@ -85,8 +98,10 @@ def _token(scope: Scope) -> str:
     return token.strip()
 
 
-def _headers(scope: Scope) -> Mapping[str, str]:
-    return Request(scope).headers
+async def _description(request: Request) -> Response:
+    from guarita.api.openapi import document
+
+    return Response(document(), media_type="application/json")
 
 
 def _wrong_route(error: HTTPException, scope: Scope) -> GatewayError:

@@ -17,7 +17,7 @@ def header(scope: Scope, name: bytes) -> bytes:
 
 async def read_body(scope: Scope, receive: Receive, most: int, watchdog: Watchdog) -> bytes:
     size, pieces, seconds = 0, [], scope["state"]["client_timeout"]
-    if int(header(scope, b"content-length") or 0) > most:
+    if float(header(scope, b"content-length") or 0) > most:  # `int` refuses thousands of leading zeros.
         raise _too_large(most)
     try:
         with Deadline(watchdog, seconds):

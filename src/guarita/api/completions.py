@@ -7,6 +7,7 @@ from starlette.types import Receive, Scope, Send
 
 from guarita.accounts import Accounts, Key
 from guarita.api.body import read_body
+from guarita.api.connection import Client
 from guarita.api.http import as_gateway_error
 from guarita.api.metrics import Metrics
 from guarita.api.replies import ChunkWriter, usage_of, write_completion
@@ -43,7 +44,7 @@ class Completions:
                 return
             client.handler = asyncio.current_task()
             try:
-                await self._answer(Exchange(router, request, tab), key, send)
+                await self._answer(Exchange(router, request, tab), key, client, send)
             except asyncio.CancelledError:
                 if not client.gone:
                     raise
@@ -52,13 +53,20 @@ class Completions:
         finally:
             metrics.open -= 1
 
-    async def _answer(self, exchange: Exchange, key: Key, send: Send) -> None:
+    async def _answer(self, exchange: Exchange, key: Key, client: Client, send: Send) -> None:
         generation = exchange.generation
         stream = _Stream(generation, self._names, send) if generation.streamed else None
         try:
             reply = await exchange.run(stream.emit if stream else None)
-        except Exception as trouble:
-            error = as_gateway_error(trouble)
+        except (Exception, asyncio.CancelledError) as trouble:
+            if isinstance(trouble, Exception):
+                error = as_gateway_error(trouble)
+            elif client.gone:
+                raise
+            else:  # It outlasted the drain.
+                error = GatewayError(503, "unavailable", "The gateway is shutting down. Send the request again.")
+            if generation.attempts:
+                error.metadata["generation_id"] = generation.id
             if stream and stream.writer:
                 await send({"type": "http.response.body", "body": stream.writer.error(error)})
                 return

@@ -6,9 +6,11 @@ library's own multiprocess mode takes a lock and a system call for every number.
 
 import asyncio
 import os
+import secrets
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +41,8 @@ class Metrics:
     def __init__(self, folder: Path | None) -> None:
         self.open = 0
         self._folder = folder
+        self._name = f"{os.getpid()}-{secrets.token_hex(4)}"  # A later worker may get the same process id.
+        self._shared = b""
         self._totals: defaultdict[Series, int] = defaultdict(int)
 
     def refused(self, status: int) -> None:
@@ -60,23 +64,24 @@ class Metrics:
                 totals["tool_calls", model, provider, verdict] += 1
 
     async def keep_shared(self) -> None:
-        shared = b""
         while self._folder:
             await asyncio.sleep(_SHARE_SECONDS)
-            if (current := msgspec.json.encode(list(self._own().items()))) != shared:
-                draft = self._folder / f"{os.getpid()}.part"
-                try:
-                    draft.write_bytes(current)
-                    draft.replace(draft.with_suffix(".json"))
-                    shared = current
-                except OSError:
-                    continue  # A full disk leaves the figures stale until it has room.
+            self.share()
+
+    def share(self) -> None:
+        if self._folder and (current := msgspec.json.encode(list(self._own().items()))) != self._shared:
+            draft = self._folder / f"{self._name}.part"
+            with suppress(OSError):  # A full disk leaves the figures stale until it has room.
+                draft.write_bytes(current)
+                draft.replace(draft.with_suffix(".json"))
+                self._shared = current
 
     async def scrape(self) -> bytes:
         from prometheus_client import generate_latest
 
         if self._folder:
             await asyncio.sleep(2 * _SHARE_SECONDS)  # So that it includes all that ended before the scrape began.
+            self.share()  # What is shown once must never fall, even if this worker is killed next.
         return generate_latest(self)
 
     def collect(self) -> Iterator["Metric"]:
@@ -105,7 +110,8 @@ class Metrics:
         """A worker that died keeps its counts, which may never fall, but has nothing open."""
         totals = defaultdict(int, self._own())
         for path in self._folder.glob("*.json") if self._folder else ():
-            if (pid := int(path.stem)) != os.getpid():
+            if path.stem != self._name:
+                pid = int(path.stem.partition("-")[0])
                 for series, total in msgspec.json.decode(path.read_bytes(), type=list[tuple[Series, int]]):
                     totals[series] += 0 if series == ("open",) and not _alive(pid) else total
         return totals

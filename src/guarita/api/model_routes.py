@@ -1,6 +1,7 @@
 """The catalog over HTTP."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -26,8 +27,8 @@ def routes(router: Router) -> list[Route]:
         found = [view for view in views if wanted.issubset(view["supported_parameters"]) and key.allows(view["id"])]
         start = _number(request, "offset", 0)
         end = start + _number(request, "limit", len(found))
-        following = request.url.include_query_params(offset=end)
-        links = {"next": f"{following.path}?{following.query}" if start < end < len(found) else None}
+        query = urlencode({"supported_parameters": asked, "limit": end - start, "offset": end})
+        links = {"next": f"{request.scope['path']}?{query}" if start < end < len(found) else None}
         return json_response({"object": "list", "data": found[start:end], "total_count": len(found), "links": links})
 
     async def one_model(request: Request) -> Response:

@@ -1,6 +1,7 @@
 """`guarita serve`."""
 
 import json
+import shlex
 import signal
 import sys
 from contextlib import suppress
@@ -51,9 +52,9 @@ def command(
         with Database(settings.database) as database:
             database.migrate()
             key, admin = first_run(database)
-        print(_greeting(url_of(listener), settings, key, admin), flush=True)
         # uvicorn raises the signal again once it has drained, which would skip the exit handlers.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        print(_greeting(url_of(listener), settings, key, admin), flush=True)
         with suppress(KeyboardInterrupt):
             serve(settings, config, listener, workers, access_log)
 
@@ -66,7 +67,7 @@ def _greeting(url: str, config: Config, key: str | None, admin: str | None) -> s
         body = json.dumps({"model": _example_model(config), "messages": [{"role": "user", "content": "Hello"}]})
         lines += [
             f"\nYour first API key, shown only now:\n\n  {key}\n\nTry it:\n",
-            f"  curl {url}/v1/chat/completions -H 'Authorization: Bearer {key}' -d '{body}'",
+            f"  curl {url}/v1/chat/completions -H 'Authorization: Bearer {key}' -d {shlex.quote(body)}",
         ]
     if admin:
         lines.append(

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans. They are on once the program has imported OpenTelemetry, and cost nothing otherwise."""
+"""OpenTelemetry spans. They are on once the program has imported OpenTelemetry's SDK, and cost nothing otherwise."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -50,6 +50,8 @@ def describe_attempt(current: "Span", endpoint: "Endpoint", attempt: "Attempt") 
         "gen_ai.response.id": attempt.upstream_id,
         "gen_ai.usage.input_tokens": attempt.tokens.prompt,
         "gen_ai.usage.output_tokens": attempt.tokens.completion,
+        "gen_ai.usage.cache_read.input_tokens": attempt.tokens.cache_read or None,
+        "gen_ai.usage.cache_creation.input_tokens": attempt.tokens.cache_write or None,
         "error.type": attempt.error,
     }
     current.set_attributes({name: value for name, value in attributes.items() if value is not None})

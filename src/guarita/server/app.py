@@ -16,6 +16,7 @@ from guarita.api.metrics import Metrics
 from guarita.config import Config
 from guarita.router.router import Router
 from guarita.router.vault import Vault
+from guarita.server.telemetry import flush_traces
 from guarita.store.database import Database
 
 
@@ -30,6 +31,8 @@ def create_app(config: Config, metrics_folder: Path | None = None) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[dict[str, Any]]:
         async with AsyncExitStack() as stack:
+            stack.callback(flush_traces)
+            stack.callback(metrics.share)
             stack.enter_context(database)
             await asyncio.to_thread(database.migrate)
             await accounts.start()

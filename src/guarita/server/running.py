@@ -2,9 +2,10 @@
 
 import asyncio
 import gc
+import logging
+import math
 import socket
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.config import STARTUP_FAILURE
 
 from guarita.api.connection import GuardedProtocol
 from guarita.config import Config, load_config
@@ -27,10 +29,13 @@ _BACKLOG = 4096
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except (OSError, OverflowError) as error:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, OverflowError, TypeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise SetupError(f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port.") from None
+    # Connections inherit it. asyncio's own loop would leave it off, and each reply would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -44,12 +49,14 @@ def serve(config: Config, path: Path | None, listener: socket.socket, workers: i
         settings = _settings(partial(_worker, lambda: config, None, access_log), config)
         uvicorn.Server(settings).run([listener])
         return
-    from uvicorn.supervisors import Multiprocess
+    from tempfile import TemporaryDirectory
+
+    from guarita.server.supervisor import Supervisor
 
     log_as_json(access_log)
-    with tempfile.TemporaryDirectory(prefix="guarita-metrics-") as folder:
+    with TemporaryDirectory(prefix="guarita-metrics-", ignore_cleanup_errors=True) as folder:
         settings = _settings(partial(_worker, partial(load_config, path), Path(folder), access_log), config, workers)
-        Multiprocess(settings, [listener]).run()
+        Supervisor(settings, [listener]).run()
 
 
 @asynccontextmanager
@@ -83,7 +90,7 @@ def _settings(factory: Callable[[], ASGIApp], config: Config, workers: int = 1) 
         workers=workers,
         backlog=_BACKLOG,
         timeout_keep_alive=_KEEP_ALIVE,
-        timeout_graceful_shutdown=round(config.limits.drain_timeout),
+        timeout_graceful_shutdown=math.ceil(config.limits.drain_timeout),
         timeout_worker_healthcheck=30,
         log_config=None,
         access_log=False,
@@ -94,6 +101,10 @@ def _settings(factory: Callable[[], ASGIApp], config: Config, workers: int = 1) 
 
 def _worker(read_config: Callable[[], Config], metrics_folder: Path | None, access_log: bool) -> ASGIApp:
     log_as_json(access_log)
+    if metrics_folder:
+        from guarita.server.supervisor import follow_supervisor
+
+        follow_supervisor(metrics_folder)
     export_traces()
     if sys.platform != "win32":
         import resource
@@ -101,7 +112,11 @@ def _worker(read_config: Callable[[], Config], metrics_folder: Path | None, acce
         # Each stream takes two descriptors, and the usual soft limit is 1,024.
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    app = create_app(read_config(), metrics_folder)
+    try:
+        app = create_app(read_config(), metrics_folder)
+    except SetupError as error:  # The file has changed since the supervisor read it.
+        logging.getLogger("guarita.server").error("%s", error)
+        sys.exit(STARTUP_FAILURE)
     # With thousands of open streams, the default thresholds spend most of the time walking live objects.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)

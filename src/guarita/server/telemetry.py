@@ -2,11 +2,14 @@
 
 import logging
 import os
+import threading
 import traceback
 from datetime import UTC, datetime
+from importlib import import_module
 
 import msgspec
 
+from guarita.router.tracing import tracing
 from guarita.wire.errors import SetupError
 
 
@@ -30,18 +33,27 @@ def log_as_json(access_log: bool) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    threading.excepthook = _log_thread_failure
     if access_log:
         logging.getLogger("guarita.requests").setLevel(logging.INFO)
 
 
+def _log_thread_failure(failure: threading.ExceptHookArgs) -> None:
+    # A closed pipe is how uvicorn's health-check thread learns that its supervisor is done with it.
+    if not isinstance(failure.exc_value, EOFError | ConnectionError):
+        logging.getLogger("guarita.server").error("A thread failed.", exc_info=failure.exc_value)
+
+
 def wants_traces() -> bool:
     """Raises if they are asked for and cannot be had."""
-    from importlib.util import find_spec
-
     wanted = any(map(os.environ.get, ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")))
     if wanted and os.environ.get("OTEL_SDK_DISABLED", "").lower() != "true":
-        if not (find_spec("opentelemetry") and find_spec("opentelemetry.exporter")):
-            raise SetupError("An OTLP endpoint is set. Install the `otel` extra, or set OTEL_SDK_DISABLED=true.")
+        try:
+            import_module("opentelemetry.exporter.otlp.proto.http")
+        except ImportError:
+            advice = "Install the `otel` extra, or set OTEL_SDK_DISABLED=true."
+            raise SetupError(f"An OTLP endpoint is set. {advice}") from None
         return True
     return False
 
@@ -60,3 +72,12 @@ def export_traces() -> None:
     )
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     trace.set_tracer_provider(provider)
+
+
+def flush_traces() -> None:
+    """A worker ends by its signal, so the SDK's own exit handler never runs."""
+    if tracing():
+        from opentelemetry import trace
+
+        if flush := getattr(trace.get_tracer_provider(), "force_flush", None):
+            flush()

@@ -1,0 +1,5 @@
+import sys
+
+from guarita.api.openapi import document
+
+sys.stdout.buffer.write(document())
