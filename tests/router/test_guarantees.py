@@ -3,6 +3,7 @@ import json
 import openai
 import pytest
 
+from guarita.router.toolset.translation import WRAPPER
 from guarita.testing import Call, Turn, each_question
 from guarita.wire.tokens import Tokens
 from tests.support.gateway import SIX, calls, function, user
@@ -142,6 +143,26 @@ def test_a_call_written_as_text_is_recovered_but_never_under_none(gateway, strea
     assert (calls(reply), reply.choices[0].finish_reason) == ([("status", {"order": 7})], "tool_calls")
     reply = gateway.ask(SIX["qwen"], ASK, tools=TOOLS, stream=stream, tool_choice="none")
     assert (calls(reply), reply.choices[0].message.content) == ([], markup)
+
+
+@pytest.mark.parametrize("model", SIX.values())
+def test_a_tool_whose_arguments_are_a_list_keeps_them_in_its_history(gateway, model, stream):
+    tool = {"type": "function", "function": {"name": "add", "parameters": {"type": "array"}}}
+    wrapped = Call("add", {WRAPPER: [1, 2]})
+    gateway.fake.play([wrapped, "Three"])
+    first, _ = gateway.loop(model, [*ASK], tools=[tool], stream=stream)
+    assert calls(first) == [("add", [1, 2])]
+    past = gateway.fake.requests[1].conversation.messages[1].tool_calls[0].function
+    assert json.loads(past.arguments) == wrapped.arguments
+
+
+def test_a_format_that_claude_cannot_enforce_is_asked_for(gateway):
+    tree = {"type": "object", "properties": {"children": {"type": "array", "items": {"$ref": "#"}}}}
+    gateway.fake.play(["{}"])
+    wanted = {"type": "json_schema", "json_schema": {"name": "tree", "schema": tree}}
+    reply = gateway.ask(SIX["anthropic"], ASK, response_format=wanted)
+    assert [change["kind"] for change in reply.guarita["changes"]] == ["emulated_parameter"]
+    assert "children" in gateway.fake.requests[0].conversation.messages[0].text
 
 
 def test_ids_are_unique_where_the_host_repeats_its_own(gateway, stream):

@@ -37,9 +37,12 @@ def lost(reply):
 
 def test_another_process_finds_the_state_and_the_database_does_not_show_it(gateway, stream):
     messages = opened(gateway, stream=stream)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(serving(gateway.config)) as url:
-        with openai.OpenAI(base_url=url, api_key=gateway.key) as client:
-            reply = client.chat.completions.create(model=CLAUDE, messages=messages, extra_body=OPTIONS)
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(serving(gateway.config)) as url,
+        openai.OpenAI(base_url=url, api_key=gateway.key) as client,
+    ):
+        reply = client.chat.completions.create(model=CLAUDE, messages=messages, extra_body=OPTIONS)
     assert thought_was_sent(gateway) and not lost(reply)
     with sqlite3.connect(gateway.config.database.removeprefix("sqlite:///")) as stored:
         dump = "\n".join(stored.iterdump())
@@ -71,6 +74,12 @@ def test_a_client_that_drops_the_text_too_gets_the_same_request(gateway):
     messages[1]["content"] = None
     gateway.ask(CLAUDE, messages, **OPTIONS)
     assert gateway.fake.requests[1].raw == gateway.fake.requests[2].raw
+
+
+def test_a_question_straight_after_a_result_continues_a_turn_that_has_no_state(gateway):
+    messages = opened(gateway, SIX["deepseek"])
+    assert gateway.ask(CLAUDE, [*messages, user("Well?")], **OPTIONS).choices[0].message.content == "Done"
+    assert not gateway.fake.refusals
 
 
 def test_excluded_reasoning_is_hidden_but_kept(gateway):

@@ -94,7 +94,7 @@ def test_a_free_form_key_is_not_taken_for_a_renamed_property():
 
 def response(schema, target, strict):
     text, strict, changes = fit_response_schema(Raw(json.dumps(schema)), endpoint(target).rules, strict)
-    return json.loads(bytes(text)), strict, [change.kind for change in changes]
+    return text and json.loads(bytes(text)), strict, [change.kind for change in changes]
 
 
 def test_a_response_schema_gets_no_rewrite_that_needs_restoring():

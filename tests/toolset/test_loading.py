@@ -3,8 +3,8 @@ import json
 import pytest
 from msgspec import Raw
 
+from guarita.router.cache import SizedCache
 from guarita.router.toolset import load_tools
-from guarita.router.toolset.cache import SizedCache
 from guarita.wire.errors import GatewayError
 from tests.support.toolsets import endpoint, load, obj, tool
 

@@ -56,12 +56,14 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
     max_thinking_budget: int = 128_000
     thinking_needs_stream: bool = False
     thinking_needs_state: bool = False  # A tool turn whose reasoning is lost can only go on without thinking.
+    binds_thinking: bool = False  # Thinking is signed together with the tools and messages before it.
     reasoning_format: str | None = None  # Of the state that the endpoint wants back. None: none. "*": any.
 
     # Other parameters
     sampling: Literal["always", "without_thinking", "never"] = "always"
     temperature_with_top_p: bool = True
     max_temperature: float = 2
+    min_max_tokens: int = 1
     default_max_tokens: int | None = None  # Set where the API cannot do without one.
     response_formats: tuple[Literal["json_object", "json_schema"], ...] = ("json_object", "json_schema")
     format_with_tools: bool = True

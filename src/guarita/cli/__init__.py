@@ -1,5 +1,6 @@
 """The `guarita` command. Each subcommand is imported only when it runs, so none pays for the others."""
 
+import io
 import sys
 
 from cyclopts import App
@@ -26,6 +27,8 @@ for order, (name, summary) in enumerate(COMMANDS.items()):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (SetupError, GatewayError) as error:

@@ -46,6 +46,8 @@ _UNPAID = re.compile(
     r"|insufficient (balance|credits)|credits are depleted|used all available credits|specified API usage limits",
     re.I,
 )
+# Alibaba gives its limit on tokens a minute the code that OpenAI keeps for an unpaid account.
+_THROTTLED = re.compile(r"#token-limit|allocated quota exceeded", re.I)
 _STALE = re.compile(
     r"bound to a different conversation|invalid .?(signature|data).? in .?(redacted_)?thinking"
     r"|thinking.? blocks .{0,60}cannot be modified|thought.?signature|invalid_encrypted_content"
@@ -107,7 +109,7 @@ def read_failure(body: bytes | msgspec.Raw, status: int | None = None) -> Failur
 
 
 def _classify(failure: Failure, words: str) -> None:
-    if failure.status == 402 or _UNPAID.search(words):
+    if failure.status == 402 or (_UNPAID.search(words) and not _THROTTLED.search(words)):
         failure.kind, failure.retry = "provider_authentication", False
     elif failure.status == 400 and _STALE.search(words):
         failure.code = STALE_REASONING

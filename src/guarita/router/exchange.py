@@ -31,6 +31,8 @@ from guarita.wire.request import ChatRequest
 if TYPE_CHECKING:
     from guarita.router.router import Router
 
+MAX_CHANGES = 200  # They go into every reply and ledger row. `guarita check` lists all of a schema's.
+
 
 class Exchange:
     """`generation` is filled in as the request goes, so a stream can name its model before it ends."""
@@ -142,7 +144,7 @@ class Exchange:
                 self._tab.settle(attempt)
                 if generation.latency_ms is None and attempt.latency_ms is not None:
                     generation.latency_ms = offset + attempt.latency_ms
-                generation.changes = self._job.changes + leg.fitted.changes + leg.gate.changes
+                generation.changes = _at_most(leg.gate.changes + self._job.changes + leg.fitted.changes)
                 if current:
                     describe_attempt(current, endpoint, attempt)
         if not isinstance(outcome, Failure):
@@ -171,6 +173,12 @@ class Exchange:
             finish = "tool_calls" if draft.calls else "stop"
         generation.finish_reason, generation.native_finish_reason = finish, leg.reader.native_finish
         return Reply(message, finish, generation, draft.checks)
+
+
+def _at_most(changes: list[Change]) -> list[Change]:
+    if len(changes) > MAX_CHANGES:
+        changes[MAX_CHANGES:] = [Change("omitted", "changes", f"{len(changes) - MAX_CHANGES} more are not listed")]
+    return changes
 
 
 def _told(asides: list[Message], leg: Leg) -> list[Message]:

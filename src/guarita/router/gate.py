@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from guarita.catalog.models import Endpoint
 from guarita.router.fit import Fitted
-from guarita.router.fit.options import demand_call
+from guarita.router.fit.options import in_words
 from guarita.router.ids import new_turn
 from guarita.router.job import Job
 from guarita.router.reply import CallCheck
@@ -241,18 +241,14 @@ class Gate:
         return "it answered in text, but tool_choice demands a call" if self._job.choice.forced else None
 
     def _feedback(self) -> list[Message]:
-        choice = self._job.choice
-        named = self._fitted.tools.alias(choice.allowed[0]) if choice.mode == "named" and choice.allowed else None
-        demand = demand_call(named) if choice.forced else "Answer without this tool."
+        demand = in_words(self._job.choice, self._fitted.tools)
         said = Message("assistant", "".join(self._said), reasoning_details=self.details or None)
-        if not self._calls:
-            return [said, Message("user", demand)]
         said.tool_calls, results = [], []
         for number, call in enumerate(self._calls):
             if call.number is not None:
                 result = "Accepted; its result will come later. Do not call it again."
             elif not call.permitted:
-                result = f"Not run: this call is not allowed now. {demand}"
+                result = "Not run: this call is not allowed now."
             elif call.problem:
                 result = f"Not run: {call.problem} Call it again with corrected arguments."
             else:
@@ -260,7 +256,7 @@ class Gate:
             call_id = call.native_id or f"withheld{number}"
             said.tool_calls.append(ToolCall(call_id, FunctionCall(call.name, call.arguments)))
             results.append(Message("tool", result, tool_call_id=call_id))
-        return [said, *results]
+        return [said, *results] if self._permitted else [said, *results, Message("user", demand)]
 
     def _label(self, call: _Call) -> str:
         """A name that the model made up is its own text, which the ledger does not hold."""

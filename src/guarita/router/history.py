@@ -2,15 +2,11 @@
 
 from collections import deque
 
-import msgspec
-from msgspec import Raw
 from msgspec.structs import replace
 
 from guarita.wire.changes import Change
 from guarita.wire.errors import GatewayError, invalid
-from guarita.wire.messages import FunctionCall, ImagePart, Message, Part, RefusalPart, TextPart, ToolCall
-
-_read_object = msgspec.json.Decoder(dict[str, Raw]).decode
+from guarita.wire.messages import ImagePart, Message, Part, RefusalPart, TextPart
 
 
 def tidy(messages: list[Message], changes: list[Change]) -> list[Message]:
@@ -27,7 +23,7 @@ def tidy(messages: list[Message], changes: list[Change]) -> list[Message]:
         elif message.tool_calls:
             if message.role != "assistant":
                 raise invalid(f"Only an assistant message can hold tool calls; messages[{index}] is not one.")
-            tidied.append(_with_readable_arguments(message, message.tool_calls, index, changes))
+            tidied.append(message)
             for call in message.tool_calls:
                 places = waiting.setdefault(call.id, deque())
                 if places and places[0][0] != index:
@@ -95,22 +91,3 @@ def _unanswered(call_id: str, index: int) -> GatewayError:
         'Follow it with a `role: "tool"` message whose `tool_call_id` is that id.',
         f"messages[{index}].tool_calls",
     )
-
-
-def _with_readable_arguments(message: Message, calls: list[ToolCall], index: int, changes: list[Change]) -> Message:
-    """Most providers refuse a past call whose arguments are not an object, which would lock the conversation."""
-    mended = None
-    for number, call in enumerate(calls):
-        arguments = call.function.arguments
-        try:
-            _read_object(arguments)
-        except (msgspec.DecodeError, RecursionError):
-            if arguments.strip():
-                arguments = msgspec.json.encode({"unreadable_arguments": arguments}).decode()
-                place = f"messages[{index}].tool_calls[{number}]"
-                changes.append(Change("rewritten_history", place, "arguments that are not an object were quoted"))
-            else:
-                arguments = "{}"
-            mended = mended or list(calls)
-            mended[number] = ToolCall(call.id, FunctionCall(call.function.name, arguments))
-    return replace(message, tool_calls=mended) if mended else message

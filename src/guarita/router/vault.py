@@ -8,13 +8,13 @@ import hmac
 import logging
 import os
 import time
-from collections import OrderedDict
 
 import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection, select
 
+from guarita.router.cache import SizedCache
 from guarita.router.state import TurnState
 from guarita.store.database import Database, DatabaseUnavailable
 from guarita.store.tables import reasoning_states
@@ -40,8 +40,7 @@ class Vault:
         self._lifetime = hours * 3600
         self._insert = database.prepare(reasoning_states.insert(), "key", "sealed", "expires")
         # Every request of a conversation needs all its earlier turns, so most are served from here.
-        self._cache: OrderedDict[tuple[bytes, str], _Entry] = OrderedDict()
-        self._cached_bytes = 0
+        self._cache: SizedCache[tuple[bytes, str], _Entry] = SizedCache(_CACHE_BYTES)
 
     async def save(self, secret: bytes, turn: str, state: TurnState) -> bool:
         """Returns whether it is stored. An answer that was paid for is still worth delivering if not."""
@@ -56,11 +55,7 @@ class Vault:
         return True
 
     async def load(self, secret: bytes, turns: list[str]) -> dict[str, TurnState]:
-        entries = {}
-        for turn in turns:
-            if entry := self._cache.get((secret, turn)):
-                self._cache.move_to_end((secret, turn))
-                entries[turn] = entry
+        entries = {turn: entry for turn in turns if (entry := self._cache.get((secret, turn)))}
         if missing := [turn for turn in turns if turn not in entries]:
             found = await self._database.read(lambda conn: _fetch(conn, secret, missing))
             for turn in missing:
@@ -72,12 +67,7 @@ class Vault:
         return {turn: entry.state for turn, entry in entries.items() if entry.state and entry.expires > now}
 
     def _keep(self, secret: bytes, turn: str, entry: _Entry) -> None:
-        if replaced := self._cache.pop((secret, turn), None):
-            self._cached_bytes -= replaced.size + _ENTRY_BYTES
-        self._cache[secret, turn] = entry
-        self._cached_bytes += entry.size + _ENTRY_BYTES
-        while self._cached_bytes > _CACHE_BYTES:
-            self._cached_bytes -= self._cache.popitem(last=False)[1].size + _ENTRY_BYTES
+        self._cache.put((secret, turn), entry, entry.size + _ENTRY_BYTES)
 
 
 def _fetch(conn: Connection, secret: bytes, turns: list[str]) -> dict[str, _Entry]:

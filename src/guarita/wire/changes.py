@@ -21,6 +21,7 @@ ChangeKind = Literal[
     "recovered_call",
     "withheld_call",
     "capped_output",
+    "omitted",
 ]
 
 # `cut` is a call that the token limit ended: not valid, and not the endpoint's fault.

@@ -16,8 +16,6 @@ from guarita.wire.messages import ImagePart, Message, Part, ReasoningDetail, Tex
 from guarita.wire.request import ResponseFormat
 from guarita.wire.tools import Tool
 
-_MIN_OUTPUT_TOKENS = 16  # Fewer is refused.
-
 
 class _Tool(Struct, tag="function", gc=False, omit_defaults=True):
     name: str
@@ -77,7 +75,7 @@ def write(prompt: Prompt, endpoint: Endpoint) -> bytes:
     if rules.ask_for_state:
         body["include"] = ["reasoning.encrypted_content"]
     if prompt.max_tokens:
-        body["max_output_tokens"] = max(prompt.max_tokens, _MIN_OUTPUT_TOKENS)
+        body["max_output_tokens"] = prompt.max_tokens
     if prompt.settings:
         body |= settings_of(prompt, rules, {})
         if verbosity := body.pop("verbosity", None):

@@ -56,5 +56,5 @@ def fit(job: Job, messages: list[Message], endpoint: Endpoint, cap: int | None =
     )
     tools, nudge = fit_options(prompt, job, endpoint, active, changes)
     prompt.response_format, instruction = fit_format(request.response_format, endpoint, bool(prompt.tools), changes)
-    prompt.messages = fit_history([*messages, nudge] if nudge else messages, tools, rules, instruction)
+    prompt.messages = fit_history([*messages, nudge] if nudge else messages, tools, rules, instruction, changes)
     return Fitted(prompt, tools, active, limit, nudge, changes)

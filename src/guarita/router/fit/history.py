@@ -10,18 +10,26 @@ from collections.abc import Callable
 from functools import cache
 from itertools import takewhile
 
+import msgspec
+from msgspec import Raw
 from msgspec.structs import replace
 
 from guarita.catalog.rules import Rules
 from guarita.router.toolset import FittedTools
+from guarita.wire.changes import Change
 from guarita.wire.messages import FunctionCall, ImagePart, Message, Part, TextPart, ToolCall
 
 _ALPHANUMERICS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _OPENER = Message("user", "(start of conversation)")
 _FILLER = Message("assistant", "OK.")
 
+_read_object = msgspec.json.Decoder(dict[str, Raw]).decode
+_read_value = msgspec.json.Decoder(Raw).decode
 
-def fit_history(messages: list[Message], tools: FittedTools, rules: Rules, instruction: str | None) -> list[Message]:
+
+def fit_history(
+    messages: list[Message], tools: FittedTools, rules: Rules, instruction: str | None, changes: list[Change]
+) -> list[Message]:
     """`instruction` joins the system prompt."""
     fitted = list(takewhile(_instructs, messages))
     turns = messages[len(fitted) :]
@@ -53,7 +61,10 @@ def fit_history(messages: list[Message], tools: FittedTools, rules: Rules, instr
                 _append(fitted, Message("user", images), rules)
                 images = []
         elif message.tool_calls:
-            calls = [_fit_call(call, tools, fits, used) for call in message.tool_calls]
+            calls = [
+                ToolCall(_fit_id(call.id, fits, used), _fit_function(call.function, tools, changes))
+                for call in message.tool_calls
+            ]
             fitted.append(_with_calls(message, message.tool_calls, calls))
             unanswered = calls[::-1]
         else:
@@ -114,15 +125,26 @@ def _move_images(content: list[Part], call: ToolCall, images: list[Part]) -> lis
     return [*(part for part in content if not isinstance(part, ImagePart)), TextPart("(The images follow.)")]
 
 
-def _fit_call(call: ToolCall, tools: FittedTools, fits: Callable[[str], object], used: set[str]) -> ToolCall:
-    call_id = call.id
+def _fit_id(call_id: str, fits: Callable[[str], object], used: set[str]) -> str:
     if not fits(call_id):
         call_id = _short_id(call_id)
     while call_id in used:
         call_id = _short_id(f"{len(used)}:{call_id}")
     used.add(call_id)
-    name = call.function.name
-    return ToolCall(call_id, FunctionCall(tools.alias(name), tools.fit_arguments(name, call.function.arguments)))
+    return call_id
+
+
+def _fit_function(function: FunctionCall, tools: FittedTools, changes: list[Change]) -> FunctionCall:
+    """Most providers refuse a past call whose arguments are not an object, which would lock the conversation."""
+    name, arguments = function.name, function.arguments
+    try:
+        (_read_value if tools.wraps(name) else _read_object)(arguments)
+    except (msgspec.DecodeError, RecursionError):
+        if not arguments.strip():
+            return FunctionCall(tools.alias(name), "{}")
+        changes.append(Change("rewritten_history", "messages", "a past call's unreadable arguments were quoted"))
+        return FunctionCall(tools.alias(name), msgspec.json.encode({"unreadable_arguments": arguments}).decode())
+    return FunctionCall(tools.alias(name), tools.fit_arguments(name, arguments))
 
 
 def _with_calls(message: Message, before: list[ToolCall], after: list[ToolCall]) -> Message:

@@ -5,7 +5,7 @@ from msgspec import Raw
 
 from guarita.catalog.models import Endpoint
 from guarita.dialects.base import Prompt
-from guarita.router.job import Job
+from guarita.router.job import Choice, Job
 from guarita.router.toolset import FittedTools, Toolset, load_tools
 from guarita.wire.changes import Change
 from guarita.wire.messages import Message
@@ -30,9 +30,10 @@ def fit_options(
     mode = choice.mode
     if mode == "named" and "named" not in offered and "required" in offered:
         mode = "required"
-    # A tool list that changes between turns empties the prompt cache, so it is narrowed only where that is the way.
-    if choice.allowed and mode != "named":
-        toolset = toolset.subset(choice.allowed)
+    # Showing only the allowed tools is the surest way, but bound thinking does not survive a changed list.
+    limited = bool(choice.allowed) and mode != "named"
+    if choice.allowed and limited and not rules.binds_thinking:
+        toolset, limited = toolset.subset(choice.allowed), False
 
     fitted = toolset.fit(endpoint)
     changes += fitted.changes
@@ -41,16 +42,21 @@ def fit_options(
         return fitted, None
     prompt.tools, prompt.strict = fitted.wire, fitted.strict
     prompt.parallel = _parallel(job.request.parallel_tool_calls, endpoint, changes)
-    chosen = fitted.alias(choice.allowed[0]) if mode == "named" and choice.allowed else None
-    if mode == "auto" or mode in offered:
-        prompt.choice, prompt.chosen = mode, chosen
+    native = mode == "auto" or mode in offered
+    if native:
+        prompt.choice = mode
+        prompt.chosen = fitted.alias(choice.allowed[0]) if mode == "named" and choice.allowed else None
+    if native and not limited:
         return fitted, None
     changes.append(Change("emulated_parameter", "tool_choice", "asked for by instruction, then checked"))
-    return fitted, Message("user", demand_call(chosen))
+    return fitted, Message("user", in_words(choice, fitted))
 
 
-def demand_call(name: str | None) -> str:
-    return f"<system>Reply now by calling {f'the tool {name}' if name else 'one of your tools'}, not in text.</system>"
+def in_words(choice: Choice, tools: FittedTools) -> str:
+    names = " or ".join(map(tools.alias, choice.allowed or ()))
+    if choice.forced:
+        return f"<system>Reply now by calling {names or 'one of your tools'}, not in text.</system>"
+    return f"<system>For this reply, call no tool{f' other than {names}' if names else ''}.</system>"
 
 
 def _parallel(wanted: bool | None, endpoint: Endpoint, changes: list[Change]) -> bool | None:

@@ -73,6 +73,9 @@ def fit_output_limit(request: ChatRequest, endpoint: Endpoint, changes: list[Cha
     if asked and endpoint.max_output and asked > endpoint.max_output:
         changes.append(Change("adjusted_parameter", "max_tokens", f"lowered to the model's {endpoint.max_output}"))
         return endpoint.max_output
+    if asked and asked < (least := endpoint.rules.min_max_tokens):
+        changes.append(Change("adjusted_parameter", "max_tokens", f"raised to the API's least, {least}"))
+        return least
     return asked
 
 
@@ -94,7 +97,8 @@ def fit_format(
             return wanted, None
         schema, strict, lost = fit_response_schema(spec.schema, rules, bool(spec.strict))
         changes += lost
-        return replace(wanted, json_schema=replace(spec, schema=schema, strict=strict or None)), None
+        if schema is not None:
+            return replace(wanted, json_schema=replace(spec, schema=schema, strict=strict or None)), None
 
     changes.append(Change("emulated_parameter", "response_format", "asked for by instruction, and not enforced"))
     instruction = "When you answer in text, write one JSON object and nothing else, without a code fence."

@@ -64,13 +64,18 @@ def fit_thinking(
 
 
 def opening_call(messages: list[Message]) -> Message | None:
-    """The first message with calls since the user last spoke: the one whose reasoning providers insist on."""
-    found = None
+    """The first message with calls since the model last finished an answer: providers insist on its reasoning.
+
+    A user's message straight after a result does not end the turn, because Anthropic joins the two.
+    """
+    found, user_spoke = None, False
     for message in reversed(messages):
-        if message.role == "user":
-            break
         if message.tool_calls:
-            found = message
+            found, user_spoke = message, False
+        elif message.role == "user":
+            user_spoke = True
+        elif message.role == "assistant" and user_spoke:
+            break
     return found
 
 

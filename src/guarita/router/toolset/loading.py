@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 
 from guarita.catalog.models import Endpoint
 from guarita.catalog.rules import DialectName, Rules
-from guarita.router.toolset.cache import SizedCache
+from guarita.router.cache import SizedCache
 from guarita.router.toolset.definitions import Definition
 from guarita.router.toolset.fitted import FittedTools
 from guarita.router.toolset.references import BadSchema

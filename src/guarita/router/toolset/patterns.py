@@ -10,7 +10,7 @@ from typing import Literal
 
 from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions, ValidationError, Validator
 
-from guarita.router.toolset.cache import SizedCache
+from guarita.router.cache import SizedCache
 
 LINEAR = RegexOptions()
 _MAX_WEIGHT = 200_000
