@@ -1,5 +1,6 @@
 """An agent: a model, its tools, and the conversations that people have with them."""
 
+import inspect
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Required, Self, TypedDict, Unpack
@@ -70,6 +71,7 @@ class Agent:
             None if output is None else Output(output),
             tuple(checks),
             fallback,
+            takes_tab=isinstance(model, str) or "tab" in inspect.signature(model.generate).parameters,
         )
         self._router: Router | None = None
         self._runner: Runner | None = None

@@ -3,11 +3,13 @@
 import asyncio
 import secrets
 import time
+from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, Select, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, Select, Text, bindparam, delete, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from guarita.agent.conversations import REUSED_REQUEST_ID, Conversation, check_owner
@@ -19,11 +21,14 @@ from guarita.tools.calls import log
 from guarita.tools.context import Conflict, Principal, Unavailable
 from guarita.tools.records import Timing, check_version
 
+T = TypeVar("T")
+
 _encode = msgspec.json.Encoder().encode
 _decode_record = msgspec.json.Decoder(Record).decode
 _decode_transcript = msgspec.json.Decoder(Transcript).decode
 _RUNS = select(runs.c.record, runs.c.transcript).order_by(runs.c.created)
 _OF_CONVERSATION = _RUNS.where(runs.c.conversation == bindparam("conversation"))
+_FIRST = _OF_CONVERSATION.limit(1)
 
 
 class DatabaseJournal:
@@ -38,6 +43,11 @@ class DatabaseJournal:
         fenced = update(runs).where(runs.c.id == bindparam("run"), exists().where(*mine))
         self.update_run = prepare(fenced, *changing, "run", "held", "by")
         self.hold = prepare(insert(turns), "conversation", "holder", "lease_until")
+        # `write` counts no rows, so where the conversation exists this breaks NOT NULL to say so.
+        unused = select(bindparam("by", type_=Text)).where(~exists().where(runs.c.conversation == bindparam("held")))
+        self._hold_new = prepare(
+            insert(turns).values(holder=unused.scalar_subquery()), "conversation", "lease_until", "held", "by"
+        )
         self.renew = prepare(update(turns).where(*mine), "lease_until", "held", "by")
         self.release = prepare(delete(turns).where(*mine), "held", "by")
         taking = upsert(database.engine, turns)
@@ -57,26 +67,32 @@ class DatabaseJournal:
             now = time.time()
             lease = {"conversation": conversation, "holder": holder, "lease_until": now + self.timing.lease, "now": now}
             taken = conn.scalar(self._take, lease) is not None
-            found = _load(conn, _OF_CONVERSATION if taken else _OF_CONVERSATION.limit(1), conversation=conversation)
+            found = _load(conn, _OF_CONVERSATION if taken else _FIRST, conversation=conversation)
             check_owner(found, principal, must_exist=must_exist)
             return found if taken else None
 
-        def let_go(_: object) -> None:
-            self.database.write((self.release, (conversation, holder))).add_done_callback(_report)
-
-        while True:
-            trying = asyncio.ensure_future(self.database.run(attempt))
+        async def finish(taking: "asyncio.Future[T]") -> T:
+            """A caller that is cancelled must not leave a lease behind."""
             try:
-                found = await asyncio.shield(trying)
+                return await asyncio.shield(taking)
             except asyncio.CancelledError:
-                trying.add_done_callback(let_go)
+                taking.add_done_callback(lambda _: self.write_later((self.release, (conversation, holder))))
                 raise
-            if found is not None:
-                return _Stored(self, conversation, found, holder)
+
+        if not must_exist:  # Nearly always a first try and not a retry, which then needs no thread and no read.
+            with suppress(IntegrityError):
+                row = (conversation, time.time() + self.timing.lease, conversation, holder)
+                await finish(self.database.write((self._hold_new, row)))
+                return _Stored(self, conversation, [], holder)
+        while (found := await finish(asyncio.ensure_future(self.database.run(attempt)))) is None:
             if time.monotonic() > deadline:
                 raise Unavailable("This conversation is still busy with an earlier message. Try again later.")
             await asyncio.sleep(pause)
             pause = min(pause * 2, 0.25)
+        return _Stored(self, conversation, found, holder)
+
+    def write_later(self, step: Step) -> None:
+        self.database.write(step).add_done_callback(_report)
 
     async def read(self, conversation: str) -> list[StoredRun]:
         return await self.database.read(partial(_load, query=_OF_CONVERSATION, conversation=conversation))
@@ -132,8 +148,7 @@ class _Stored(Conversation):
 
     def _renew(self) -> None:
         journal = self._journal
-        step = (journal.renew, (time.time() + journal.timing.lease, self.id, self._holder))
-        journal.database.write(step).add_done_callback(_report)
+        journal.write_later((journal.renew, (time.time() + journal.timing.lease, self.id, self._holder)))
         self._renew_later()
 
 

@@ -14,14 +14,16 @@ from guarita.agent.conversations import Conversation
 from guarita.agent.events import CallFinished, CallProposed, Listener
 from guarita.agent.limits import Limits, Progress
 from guarita.agent.runs import Status, Step, StopReason, StoredRun
+from guarita.router.generation import Generation
 from guarita.router.reply import Emit, Reply
+from guarita.router.tab import Tab
 from guarita.tools.calls import ProposedCall, Scope
 from guarita.tools.context import Context
 from guarita.tools.pipeline import Pipeline, close_interrupted, may_be_cut
 from guarita.tools.records import Call
 from guarita.tools.results import INSTRUCTIONS
 from guarita.tools.toolbox import new_call_id, too_many_calls
-from guarita.wire.errors import GatewayError, Kind
+from guarita.wire.errors import GatewayError, Kind, SetupError
 from guarita.wire.events import Event, TextDelta
 from guarita.wire.messages import Message
 from guarita.wire.request import ChatRequest
@@ -58,6 +60,16 @@ class Plan:
     output: Output | None
     checks: Sequence[Check]
     fallback: str | Callable[[Answer], Any] | None
+    takes_tab: bool  # The model is a router, which can say what a failed request cost.
+
+
+class _Bill(Tab):
+    """A request that fails or is cancelled may still have cost money."""
+
+    generation: Generation | None = None
+
+    async def close(self, generation: Generation) -> None:
+        self.generation = generation
 
 
 class Stop(Exception):
@@ -83,6 +95,7 @@ class Loop:
         self._history: list[Message] = []
         self._holds_text = bool(plan.checks or plan.output)
         self.streamed = False  # The listener already has the run's final text.
+        self.mid_text = False  # The last thing that the listener got was text.
         self.error: GatewayError | None = None
 
     async def drive(self) -> None:
@@ -143,17 +156,24 @@ class Loop:
             request.tool_choice = request.parallel_tool_calls = None
         step = Step(time.time(), 0, self._record.model, error="cancelled")
         self._record.steps.append(step)
+        bill = _Bill()
         try:
-            reply = await self._model.generate(request, self._listener and self._pass_on)
+            tab = {"tab": bill} if self._plan.takes_tab else {}
+            reply = await self._model.generate(request, self._listener and self._pass_on, **tab)
+            bill.generation, step.error = reply.generation, None
         except GatewayError as error:
+            step.error = error.kind
+            # A mistyped model or a missing key is for the programmer to see, unless there is a receipt to give.
+            if not self._record.calls and (error.param == "model" or "excluded" in error.metadata):
+                raise SetupError(error.message) from None
             log.warning("Run %s stopped, because the request to the model failed: %s", self._record.id, error)
-            self.error, step.error = error, error.kind
+            self.error = error
             raise Stop(_STOPPED_BY.get(error.kind, "model_error")) from None
         finally:
             step.duration_ms = round((time.time() - step.at) * 1000)
-        made = reply.generation
-        step.model, step.provider, step.generation, step.error = made.model, made.provider, made.id, None
-        step.tokens, step.cost_picos = made.tokens, made.cost
+            if (made := bill.generation) is not None:
+                step.model, step.provider, step.generation = made.model, made.provider, made.id
+                step.tokens, step.cost_picos = made.tokens, made.cost
         step.finish_reason, step.calls = reply.finish_reason, len(reply.message.tool_calls or ())
         return reply
 
@@ -187,6 +207,7 @@ class Loop:
             self._run.transcript.untrusted = self._scope.untrusted
             await self._conversation.save(self._run)  # So that whatever the write leaves behind has its run.
         if self._listener:
+            self.mid_text = False
             await self._listener([CallProposed(call.record.id, call.record.tool) for call in calls])
         await self._plan.pipeline.process_turn(calls, self._scope, self._listener and self._announce)
         self._run.sync_results(first)
@@ -226,6 +247,7 @@ class Loop:
 
     async def _pass_on(self, events: list[Event]) -> None:
         if self._listener and not self._holds_text and (text := [e for e in events if type(e) is TextDelta]):
+            self.mid_text = True
             await self._listener([*text])
 
     async def _announce(self, call: Call) -> None:

@@ -153,7 +153,7 @@ class Runner:
         result = await self.report(run, scope.language)
         result.error = loop.error
         if listener and not loop.streamed:
-            await listener([TextDelta(result.text)])
+            await listener([TextDelta("\n\n" * loop.mid_text + result.text)])
         return result
 
     async def report(self, run: StoredRun, language: str) -> Run:

@@ -4,6 +4,7 @@ It runs as a task of its own, so a caller that times out or is cancelled cannot 
 """
 
 import asyncio
+import inspect
 from collections.abc import Coroutine
 from dataclasses import replace
 from functools import partial
@@ -94,6 +95,8 @@ class Attempt:
         call = self._call
         with self._database.transaction(durable=True) as connection:
             value = call.tool.function.call_here(replace(ctx, _connection=connection), call.arguments)
+            if inspect.isawaitable(value):  # An async function behind a plain decorator: its work is yet to be done.
+                raise TypeError("A transactional tool must not be async")
             effects.commit_with(connection, self._effect, shape(call.tool, call.record, value))
         return value
 

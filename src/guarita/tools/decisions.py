@@ -33,20 +33,16 @@ class Decisions:
     async def decide(self, asked: Confirmation, by: Principal, scope: Scope, record: Call, *, approve: bool) -> None:
         """Closes `record` with the outcome. Whoever loses a race reads what the winner stored."""
         while True:
-            asked = await self.find(asked.id, by, approve=approve)
             record.content, record.effect, record.confirmation = "", None, asked.id
             try:
                 if asked.is_waiting and not approve:
                     decline = partial(confirmations.close, seen=_by(asked, by), state="declined")
                     await self._database.run(decline, durable=True)
-                    continue
-                if asked.is_waiting or await self._is_unspent(asked, scope, record):
-                    await self._run(_by(asked, by), scope, record)
-                else:
-                    await self.recall(asked.id, record)
-                return
+                elif asked.is_waiting or await self._is_unspent(asked, scope, record):
+                    return await self._run(_by(asked, by), scope, record)
+                return await self.recall(asked.id, record)
             except confirmations.Raced:
-                continue
+                asked = await self.find(asked.id, by, approve=approve)
 
     async def recall(self, confirmation_id: str, record: Call) -> None:
         """Closes `record` with what is stored. It decides nothing and runs nothing."""

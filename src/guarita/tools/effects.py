@@ -106,6 +106,7 @@ def claim(conn: Connection, effect: Effect, lease: Lease, seen: History, yes: Co
         return False
     if yes is not None:
         confirmations.close(conn, yes, "confirmed", effect=effect.id)
+    effect.created = time.time()
     _extend(effect, lease)
     number = (conn.scalar(_LAST_NUMBER, {"action": effect.action}) or 0) + 1
     fixed = {"id": effect.id, "action": effect.action, "number": number, "flow": effect.flow, "created": effect.created}

@@ -4,6 +4,7 @@ import asyncio
 import json
 import secrets
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -256,7 +257,7 @@ def flow_id(principal: Principal, request_id: str | None) -> str:
     """Derived, not looked up, so a retried request finds its effects even after its run is erased."""
     checked(principal)
     if request_id is None:
-        return f"run_{secrets.token_hex(16)}"
+        return f"run_{time.time_ns() >> 24:010x}{secrets.token_hex(11)}"  # In order of time, which suits an index.
     check_id("`request_id`", request_id)
     return f"run_{exact_digest(principal.tenant, principal.id, request_id)}"
 

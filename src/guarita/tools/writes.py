@@ -43,9 +43,6 @@ class Writes:
         while True:
             history = await self.database.read(partial(effects.history, action=action, flow=call.scope.flow))
             last = history.last
-            if history.declined and yes is None:
-                call.record.decision = "declined"
-                raise Halt("declined")
             if last is not None and last.is_open:
                 last = await self.resolve(last, call.tool, call.scope, call.record, call.arguments)
                 if last.is_open:
@@ -69,6 +66,9 @@ class Writes:
                 if earlier.terms_digest == terms.digest:
                     return report(call.record, earlier)
 
+            if history.declined and yes is None:
+                call.record.decision = "declined"
+                raise Halt("declined")
             done_before = last if last and (history.in_flow or not call.tool.repeatable) else None
             if why := _why_ask(call, action, terms, yes, None if again else done_before):
                 return await self._ask(call, action, terms, why, done_before, yes)
@@ -187,8 +187,8 @@ class Writes:
             flow=scope.flow,
             # A second effect that was confirmed as such needs a new key, or the downstream service would drop it.
             idempotency_key=exact_digest(action, scope.flow, done_in_flow),
-            created=now,
-            lease_until=now,  # Both are set by the claim.
+            created=now,  # The claim sets these three.
+            lease_until=now,
             at_work_until=now,
             confirmation=yes.id if yes else None,
             confirmed_by=yes.decided_by if yes else None,
