@@ -68,9 +68,12 @@ def main() -> int:
     machine.allow_open_files()
     session.out.mkdir(parents=True, exist_ok=True)
 
-    for part in PARTS.values():
-        if set(part.WORKLOADS) & set(session.workloads):
-            part.measure(session)
+    try:
+        for part in PARTS.values():
+            if set(part.WORKLOADS) & set(session.workloads):
+                part.measure(session)
+    except KeyboardInterrupt:
+        session.failures.append("interrupted; these are the workloads that had finished")
 
     tables = report.markdown(session)
     files = {
@@ -86,7 +89,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit(130)
+    sys.exit(main())

@@ -1,6 +1,7 @@
 """Thousands of slow streams open at once on one worker of Guarita, each over TLS to the provider."""
 
 import asyncio
+import time
 
 import uvloop
 
@@ -34,7 +35,11 @@ async def _hold_streams(gateway: Gateway, mock: Mock, count: int) -> tuple[list[
     requests = Requests(gateway.endpoint, "slow")
     clients = [Client(requests) for _ in range(count)]
     asked = []
+    deadline = time.monotonic() + PATIENCE
     for first in range(0, count, OPENING_AT_ONCE):
+        if time.monotonic() > deadline:
+            peak = gateway.process.peak_memory_mb()
+            raise BenchError(f"only {first:,} streams had started after {PATIENCE} s, in {peak:.0f} MB")
         batch = clients[first : first + OPENING_AT_ONCE]
         asked += [asyncio.create_task(client.ask()) for client in batch]
         await asyncio.wait_for(asyncio.gather(*(client.answering.wait() for client in batch)), PATIENCE)
