@@ -10,6 +10,14 @@ from tests.support.gateway import calls, function, running, user
 URL = os.environ.get("GUARITA_LIVE_URL")
 LIMIT = int(os.environ.get("GUARITA_LIVE_MAX_TOKENS", "2000"))
 STATUS = function("get_order_status", "Look up an order by its number.", order_id={"type": "string"})
+# A synthetic earlier turn. It shows a small model what to do, and gives any provider a history that it did not write.
+CALL = {"id": "c1", "type": "function", "function": {"name": "get_order_status", "arguments": '{"order_id": "1001"}'}}
+EARLIER = [
+    user("What is the status of order 1001?"),
+    {"role": "assistant", "tool_calls": [CALL]},
+    {"role": "tool", "tool_call_id": "c1", "content": '{"status": "packed"}'},
+    {"role": "assistant", "content": "Order 1001 is packed."},
+]
 
 pytestmark = pytest.mark.skipif(not URL, reason="set GUARITA_LIVE_URL and GUARITA_LIVE_MODEL to try a real model")
 
@@ -34,8 +42,8 @@ def gateway(tmp_path_factory):
 
 @pytest.mark.parametrize("stream", [False, True], ids=["plain", "streamed"])
 def test_the_model_calls_the_tool_and_answers_from_its_result(gateway, stream):
-    messages = [user("What is the status of order 4521?")]
-    print(f"\nuser: {messages[0]['content']}")
+    messages = [*EARLIER, user("What is the status of order 4521?")]
+    print(f"\nuser: {messages[-1]['content']}")
     made = []
     for step in range(5):
         # A small model may go on calling for ever, so the last step asks for the answer.
