@@ -20,6 +20,7 @@ class Series(NamedTuple):
 class Chart(NamedTuple):
     figure: Figure
     total: str
+    peak: tuple[int, str]  # The worst or busiest step, and its value.
     ticks: list[str]  # From the top.
     paths: list[str]  # One for each series.
     dots: list[str]  # Likewise: the points of a line that stand alone.
@@ -38,9 +39,13 @@ def chart(figure: Figure, total: Totals, series: Sequence[Series]) -> Chart:
         bottom, top = 0, _round_up(max([sum(filter(None, step)) for step in steps] if figure.adds_up else [0, *known]))
     scaled = [[None if v is None else (v - bottom) / (top - bottom) * HEIGHT for v in each] for each in values]
     ticks = [figure.show(value) for value in (top, (top + bottom) / 2, bottom)]
+    join, pick = (sum, max) if figure.adds_up else (min, min) if figure.ceiling else (max, max)
+    heights = {at: join(found) for at, step in enumerate(steps) if (found := [v for v in step if v is not None])}
+    peak = pick(heights, key=heights.__getitem__, default=0)
     return Chart(
         figure,
         figure.show(figure.of(total)),
+        (peak, figure.show(heights.get(peak))),
         ticks if any(known) or (known and not figure.adds_up) else [],
         _bars(scaled) if figure.adds_up else list(map(_line, scaled)),
         [] if figure.adds_up else list(map(_dots, scaled)),

@@ -37,16 +37,19 @@ def page(visit: Visit) -> Response:
         key = _find_key(conn)
         lately = Counter(entry.generation.model for entry in newest_entries(conn) if entry.generation.status == 200)
     asked = visit.catalog.get(visit.query("model"))
-    usual = max(ready, key=lambda model: (_takes(model, {"tools"}), lately[model.id]), default=None)
-    chosen = asked if asked in ready else usual
+    # What is in use comes first, then what is cheap: the first click should not go to the dearest model.
+    liked = sorted(ready, key=lambda model: (not _takes(model, {"tools"}), -lately[model.id], *_cost(model)))
+    first = asked if asked in ready else next(iter(liked), None)
+    second = next((model for model in liked if model is not first), first)
     return visit.page(
         "playground",
         models=[model.id for model in ready],
-        chosen=chosen and chosen.id,
+        first=first and first.id,
+        second=second and second.id,
         asked=asked in ready,
         key=key,
         key_name=key.name if key else KEY_NAME,
-        tools=write([EXAMPLE_TOOL]) if chosen and _takes(chosen, {"tools"}) else "",
+        tools=write([EXAMPLE_TOOL]) if first and _takes(first, {"tools"}) else "",
         question=EXAMPLE_QUESTION,
     )
 
@@ -80,6 +83,12 @@ async def renew_key(visit: Visit) -> Response:
 
 def _takes(model: Model, parameters: set[str]) -> bool:
     return any(each.provider.usable and parameters <= each.supported_parameters for each in model.endpoints)
+
+
+def _cost(model: Model) -> tuple[bool, int]:
+    """A model that is being shut down comes last."""
+    endpoint = next(each for each in model.endpoints if each.provider.usable)
+    return endpoint.retires is not None, endpoint.price.output if endpoint.price else 0
 
 
 def _find_key(conn: Connection) -> Key | None:

@@ -19,7 +19,7 @@ EXAMPLE_TOOL = {
         },
     },
 }
-_WIDTH = 76
+_WIDTH = 56
 
 
 def snippets(url: str, model: str, *, tools: bool) -> dict[str, str]:

@@ -53,7 +53,7 @@ function describe({ tools: sound, findings: found, providers }) {
   const lines = [
     ...providers.filter((fit) => fit.error).map((fit) => line("bad", "error", fit.model, fit.error)),
     ...found.map(({ level, tool, message, places }) =>
-      line(tones[level], level, tool, `${message} ${places.map((place) => `\`${place}\``).join(" ")}`),
+      line(tones[level], level, places.length ? `${tool} (${places.join(", ")})` : tool, message),
     ),
     ...providers.flatMap((fit) => fit.changes.map(({ where, detail }) => line("info", fit.provider, where, detail))),
   ];
@@ -87,9 +87,6 @@ compare.onchange = () => {
   const [first, second] = lanes;
   second.element.hidden = !compare.checked;
   if (!compare.checked) second.clear();
-  else if (second.model.value === first.model.value) {
-    second.model.selectedIndex = (first.model.selectedIndex + 1) % second.model.length;
-  }
   if (compare.checked && first.messages.length) {
     message.value ||= first.messages[0].content; // Costs compare only over the same conversation.
     startOver();
