@@ -128,3 +128,11 @@ def test_an_unknown_model_is_not_found_and_gets_a_suggestion(gateway):
 def test_a_wrong_method_is_told_the_right_ones(http, admin, path, allowed):
     reply = http.put(path, headers=admin if "keys" in path else {})
     assert (reply.status_code, reply.headers["allow"], reply.json()["error"]["code"]) == (405, allowed, 405)
+
+
+def test_a_deleted_key_stays_readable_but_stops_working(http, admin):
+    made = http.post("/v1/keys", json={"name": "brief"}, headers=admin).json()
+    path = f"/v1/keys/{made['data']['id']}"
+    assert http.delete(path, headers=admin).json()["deleted"]
+    assert http.get(path, headers=admin).json()["data"]["status"] == "revoked"
+    assert http.get("/v1/key", headers={"authorization": f"Bearer {made['key']}"}).status_code == 401

@@ -10,7 +10,7 @@ from guarita.wire.errors import GatewayError
 from guarita.wire.events import ArgumentsDelta, CallStart, Event, ReasoningDelta, RefusalDelta, TextDelta
 from guarita.wire.money import format_usd
 
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(decimal_format="number").encode
 _DONE = b"data: [DONE]\n\n"
 
 

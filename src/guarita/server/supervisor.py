@@ -18,6 +18,11 @@ class Supervisor(Multiprocess):
         if any(process.exitcode == STARTUP_FAILURE for process in self.processes):
             raise SetupError("A worker could not start. The cause is in the log above.")
 
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            process.child_conn.close()  # Or a ping to a worker that has just died waits out its whole timeout.
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         # Held open, it would take connections all through the drain that no worker will ever serve.
         for listener in self.sockets:

@@ -155,7 +155,7 @@ def _add_accounts(paths: _Paths) -> None:
     for method, name, summary, reply, body in (
         ("GET", "getKey", "Read a key", shapes.KeyReply, None),
         ("PATCH", "changeKey", "Change a key's limits", shapes.KeyReply, change),
-        ("DELETE", "revokeKey", "Revoke a key, for good", shapes.RevokedKey, None),
+        ("DELETE", "revokeKey", "Revoke a key for good; its record stays", shapes.RevokedKey, None),
     ):
         paths.add(f"{method} /v1/keys/{{id}}", name, summary, reply, key, needs="admin", body=body, errors=(400, 404))
 

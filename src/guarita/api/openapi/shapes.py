@@ -44,6 +44,8 @@ class ErrorMetadata(Struct):
     provider_name: str | UnsetType = UNSET
     provider_status: int | None = None
     provider_code: str | None = None
+    excluded: list[dict[str, str]] | UnsetType = UNSET
+    limit_remaining: Usd | UnsetType = UNSET
 
 
 class Error(Struct):
