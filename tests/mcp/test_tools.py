@@ -142,3 +142,10 @@ def test_the_missing_extra_is_named():
     program = "import sys; sys.modules['mcp'] = None; from guarita.mcp import McpServer; McpServer(command=['x'])"
     errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     assert errors.endswith("pip install 'guarita[mcp]'\n")
+
+
+async def test_a_program_that_never_answers_is_stopped(tmp_path):
+    program = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(30)"
+    with pytest.raises(SetupError, match="in time"):
+        await McpServer(command=[sys.executable, "-c", program], cwd=tmp_path, connect_timeout=0.3).__aenter__()
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))

@@ -6,6 +6,7 @@ import pytest
 
 from guarita import Agent, DidNotHappen, Happened, Proposal, Rejected, Toolbox, anyone
 from guarita.testing import Call, ScriptedModel
+from tests.support.processes import eventually
 from tests.support.refunds import ANA, BOB, calls
 
 everywhere = pytest.mark.parametrize("orders", ["stdio", "http", "legacy"], indirect=True)
@@ -130,4 +131,14 @@ def test_synchronous_use(orders, sqlite_url):
     with orders.client() as server, Agent(model, [refund(server)], database=sqlite_url) as agent:
         run = agent.run_sync("Refund order 1", principal=ANA)
         assert agent.confirm_sync(run.pending[0].id, principal=ANA).text == "Done."
+    assert len(orders.refunds) == 1
+
+
+@pytest.mark.parametrize("orders", ["http", "legacy"], indirect=True)
+async def test_closing_the_server_under_a_write_leaves_it_unknown(server, orders, sqlite_url):
+    async with Toolbox([unconfirmed(server)], database=sqlite_url) as toolbox:
+        writing = asyncio.create_task(outcome(toolbox, then="hang"))
+        await asyncio.to_thread(eventually, lambda: orders.refunds)
+        await server.close()
+        assert await writing == "unknown"
     assert len(orders.refunds) == 1

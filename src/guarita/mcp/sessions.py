@@ -6,11 +6,13 @@ the write as unknown. A write is never sent twice.
 
 import asyncio
 import logging
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import anyio
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
@@ -25,6 +27,7 @@ T = TypeVar("T")
 log = logging.getLogger("guarita.mcp")
 
 _DROPPED = (ConnectionClosedError, SessionNotFoundError)
+_GOODBYE = 5  # Seconds for which an HTTP server may take to end a session.
 
 
 def stdio(command: list[str], env: Mapping[str, str] | None, cwd: str | Path | None) -> StdioServerParameters:
@@ -45,13 +48,15 @@ class Session:
 
     def __init__(self, transport: Any, timeout: float) -> None:
         self.client: Client | None = None
-        self.failure: Exception = ConnectionError("It was closed.")
+        self.failure: Exception = TimeoutError()
         self.settled = asyncio.Event()  # It has connected, or never will.
         self.retired = False
         self._users = 0
         self._unwanted = asyncio.Event()
-        self.task = asyncio.create_task(self._hold(transport, timeout))
-        self.task.add_done_callback(self._ended)  # A task that is cancelled before it starts runs no `finally`.
+        # asyncio's own cancellation would break into the SDK's shutdown, and leave the server's process running.
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + timeout)
+        self.task = asyncio.create_task(self._hold(transport))
+        self.task.add_done_callback(self._ended)
 
     async def use(self, work: Callable[[Client], Awaitable[T]]) -> T:
         self._users += 1
@@ -66,23 +71,23 @@ class Session:
         finally:
             self._users -= 1
             if self.retired and not self._users:  # One broken request must not cut off a write that is at work.
-                self._unwanted.set()
+                self.close()
 
     def close(self) -> None:
         self.retired = True
         self._unwanted.set()
-        if not self.settled.is_set():
-            self.task.cancel()
+        self._scope.deadline = anyio.current_time() + (_GOODBYE if self.settled.is_set() else 0)
 
-    async def _hold(self, transport: Any, timeout: float) -> None:
+    async def _hold(self, transport: Any) -> None:
         # A write that returned has happened, even if its result breaks the server's own output schema.
         client = Client(transport, cache=None, validate_tool_results=False)
         try:
-            async with asyncio.timeout(timeout) as limit, client:
-                limit.reschedule(None)
-                self.client = client
-                self.settled.set()
-                await self._unwanted.wait()
+            with self._scope:
+                async with client:
+                    self._scope.deadline = math.inf
+                    self.client = client
+                    self.settled.set()
+                    await self._unwanted.wait()
         except Exception as error:
             self.failure = error
 
@@ -123,9 +128,7 @@ class Connection:
         for session in sessions:
             session.close()
         if sessions:
-            _, stuck = await asyncio.wait([session.task for session in sessions], timeout=self._timeout + 5)
-            for task in stuck:
-                task.cancel()
+            await asyncio.wait([session.task for session in sessions])
 
     async def _read(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
         try:
