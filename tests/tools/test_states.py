@@ -9,7 +9,14 @@ from functools import partial
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from guarita import Conflict, DidNotHappen, Happened, NotFound, Principal, Proposal, Rejected, Toolbox, anyone, tool
 from guarita.store.database import Database
@@ -58,6 +65,11 @@ class Refunds(RuleBasedStateMachine):
 
     def payments(self, order):
         return [payment for payment in self.paid if payment[0] == order]
+
+    @initialize(flows=st.sets(st.sampled_from("xyz")))
+    def some_questions_already_wait(self, flows):
+        for flow in sorted(flows):
+            self.call("a", flow, 0, None)
 
     @rule(order=st.sampled_from("aab"), flow=st.sampled_from("xyz"), note=st.integers(0, 1), fault=faults)
     def call(self, order, flow, note, fault):

@@ -83,6 +83,7 @@ async def test_untrusted_text_is_assumed_unless_the_history_shows_none(sqlite_ur
         (lambda ctx: asyncio.sleep(0, False), "forbidden"),
         (lambda ctx: asyncio.sleep(60), "unavailable"),
         (raising(KeyError("x")), "error"),
+        (raising(StopIteration()), "error"),
         (raising(NotFound()), "not_found"),
         (raising(Forbidden("Not yours.")), "forbidden"),
         (raising(Unavailable()), "unavailable"),

@@ -63,7 +63,7 @@ def list_runs(
     if not all(value.isprintable() for value in given.values()):
         return []
     query = select(runs.c.record).filter_by(**given).order_by(runs.c.created.desc()).limit(limit)
-    if status not in (None, "answered"):
+    if status not in (None, "answered") and principal is None and conversation is None:  # Their indexes are better.
         query = query.where(UNANSWERED)
     if before is not None:
         query = query.where(runs.c.created < before)

@@ -37,7 +37,9 @@ class InvalidArguments(Exception):
 class Parameters:
     """A tool's parameters. With no `adapter`, the schema is the whole check and the values stay plain JSON."""
 
-    def __init__(self, schema: Schema, adapter: TypeAdapter[dict[str, Any]] | None = None) -> None:
+    def __init__(
+        self, schema: Schema, adapter: TypeAdapter[dict[str, Any]] | None = None, names: Iterable[str] = ()
+    ) -> None:
         self.schema = schema
         self._adapter = adapter
         self._decoder = _PLAIN if adapter is None else _EXACT
@@ -50,7 +52,7 @@ class Parameters:
             self.names = list(dict.fromkeys(name for node in _roots(schema) for name in node.get("properties", ())))
             self._validator = jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
         else:
-            self.names = list(adapter._type.__annotations__)
+            self.names = list(names)
             dated = {name: lambda text: bool(_DATE.match(text)) for name in ("date", "date-time")}
             self._validator = jsonschema_rs.validator_for(
                 _types_only(schema), offline=True, validate_formats=True, formats=dated

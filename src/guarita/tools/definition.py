@@ -126,7 +126,7 @@ class Tool:
     def _parameters(self, signature: Signature, described: Mapping[str, str], given: Any) -> Parameters:
         if given is None:
             adapter, schema = signature.arguments(described)
-            return Parameters(schema, adapter)
+            return Parameters(schema, adapter, signature.names)
         try:
             schema = {"type": "object", **msgspec.json.decode(msgspec.json.encode(given), type=dict)}
             close(schema)

@@ -37,6 +37,8 @@ _LOCKED = _BY_ID.with_for_update()
 _OF_FLOW = RECORDS.where(table.c.flow == bindparam("flow")).order_by(table.c.created)
 _OF_ACTION = table.c.action == bindparam("action")
 _LAST = RECORDS.where(_OF_ACTION, table.c.state != "failed").order_by(table.c.number.desc()).limit(1)
+# `|| ''` keeps the query off the action's index, which grows without end for a repeatable tool.
+_IN_FLOW = _OF_FLOW.where(table.c.action + "" == bindparam("action"))
 _LAST_NUMBER = select(func.max(table.c.number)).where(_OF_ACTION)
 _LOCK_ACTION = select(func.pg_advisory_xact_lock(func.hashtextextended(bindparam("action"), 0)))
 _INSERT = insert(table)
@@ -94,7 +96,7 @@ def list_effects(
 
 def history(conn: Connection, action: str, flow: str) -> History:
     last = next(iter(load(conn, _LAST, action=action)), None)
-    done = [] if last is None else [e for e in of_flow(conn, flow) if e.action == action and e.state == "done"]
+    done = [] if last is None else [e for e in load(conn, _IN_FLOW, action=action, flow=flow) if e.state == "done"]
     return History(last, done[::-1], confirmations.of_flow(conn, flow, action))
 
 

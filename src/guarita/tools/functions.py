@@ -22,13 +22,21 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 async def in_thread(work: Callable[[], T], *, patient: bool = False) -> T:
     """A thread cannot be stopped. If `patient`, the first cancellation is passed over, to learn how it ends."""
-    job = _threads.submit(contextvars.copy_context().run, work)
+    job = _threads.submit(contextvars.copy_context().run, _without_stop_iteration, work)
     try:
         return await asyncio.wrap_future(job)
     except asyncio.CancelledError:
         if not patient or job.cancel():
             raise
         return await asyncio.wrap_future(job)
+
+
+def _without_stop_iteration(work: Callable[[], T]) -> T:
+    """A future cannot hold one, so a failed `next(...)` would leave its caller waiting."""
+    try:
+        return work()
+    except StopIteration as error:
+        raise RuntimeError("The function raised StopIteration") from error
 
 
 class Function:

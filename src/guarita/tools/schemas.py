@@ -73,6 +73,7 @@ class Signature:
         parameters = list(signature.parameters.values())
         self.takes_context = bool(parameters) and _is_context(parameters[0])
         self._parameters = parameters[self.takes_context :]
+        self.names = [parameter.name for parameter in self._parameters]
 
     def arguments(self, described: Mapping[str, str]) -> tuple[TypeAdapter[dict[str, Any]], Schema]:
         fields = {parameter.name: self._field(parameter, described) for parameter in self._parameters}
