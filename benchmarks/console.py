@@ -5,6 +5,7 @@ Run `python -m benchmarks.console FOLDER`. The database is made once, and kept i
 
 import argparse
 import asyncio
+import logging
 import math
 import os
 import random
@@ -105,7 +106,7 @@ def measure(client, api_key, model, key_id):
     details = re.findall(r'href="/console/(runs/[^"]+)"', client.get("/console/runs").text)
     filters = ("", "by=key", f"key={key_id}", f"model={model}", f"key={key_id}&model={model}&failed=1", "model=none")
     paths = [
-        *(f"activity?range={span}&{more}" for span in ("1h", "24h", "7d", "30d", "90d") for more in filters),
+        *(f"activity?range={span}&{more}" for span in ("1h", "24h", "7d", "30d") for more in filters),
         *("activity?failed=1&before=500000", f"activity/gen-{7:024x}", "models", "models?q=pro&supports=tools"),
         *(f"models/{model}", "playground", "keys", f"keys/{key_id}", "runs", "runs?status=stopped"),
         *("runs?principal=person-7&status=stopped", "runs?only=unknown", "runs?only=waiting", details[0], details[-1]),
@@ -130,6 +131,7 @@ def main():
     for name, default in {"rows": 1_000_000, "runs": 200_000, "keys": 50, "models": 20, "days": 90}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
+    logging.getLogger("guarita.tools").disabled = True  # One seeded refund fails on purpose.
     args.folder.mkdir(parents=True, exist_ok=True)
     with FakeProvider(each_question("Hello."), keep=1) as fake:
         (path := args.folder / "guarita.toml").write_text(fake.config(), encoding="utf-8")

@@ -70,7 +70,7 @@ def test_findings_follow_the_tools_which_are_sent_as_written(tab, play):
 
     properties = {"n": {"type": "integer", "maximum": 2**63 - 1}, HOSTILE: {"type": "string"}}
     listed = json.dumps({"tools": [{"name": "pay", "inputSchema": {"type": "object", "properties": properties}}]})
-    tab.get_by_label("Tools").fill(listed)
+    tab.get_by_label("Tools").fill(listed := f"\ufeff{listed}")  # As pasted from a file saved on Windows.
     expect(tab.get_by_label("Findings")).to_contain_text("id=planted")
     tab.get_by_label("Instructions").fill("Be brief.")
     tab.get_by_role("button", name="Try again").click()

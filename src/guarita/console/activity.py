@@ -36,10 +36,10 @@ SPANS = {
     "24h": Span("24 hours", HOUR, 24, "%H:%M"),
     "7d": Span("7 days", DAY, 7, "%b %d"),
     "30d": Span("30 days", DAY, 30, "%b %d"),
-    "90d": Span("90 days", DAY, 90, "%b %d"),
 }
 COLOURS = 5  # Groups past these are drawn together.
 _MOST_GROUPS = 100
+_MOST_KEYS = 300  # In the menu, newest first. Any other is reached from its own page.
 
 
 def overview(visit: Visit) -> Response:
@@ -78,6 +78,7 @@ def overview(visit: Visit) -> Response:
         name = groups[-1].name if len(rest) == 1 else f"{len(rest)} others"
         series.append(_series(name, [cell for id in rest for cell in cells_of[id]], starts))
     total = added(list(sums.values()))
+    menu = {*list(keys)[-_MOST_KEYS:], where.key_id}
     return visit.page(
         "activity",
         unused=unused,
@@ -85,6 +86,7 @@ def overview(visit: Visit) -> Response:
         span_name=span_name,
         by=by,
         keys=keys,
+        key_menu=[key for key in keys.values() if key.id in menu],
         model=where.model,
         models=sorted({*_callable(visit.catalog), *filter(None, [where.model]), *(ranked if by == "model" else ())}),
         labels=[formats.moment(start, span.label) for start in starts],

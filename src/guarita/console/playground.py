@@ -58,7 +58,7 @@ async def check(visit: Visit) -> Response:
     draft = await read_json(visit.request, Draft)
 
     def review() -> Response:
-        tools = tools_in(draft.tools)
+        tools = tools_in(draft.tools.removeprefix("\ufeff"))
         models = filter(None, map(visit.catalog.get, dict.fromkeys(draft.models[:2])))
         endpoints = [endpoint for model in models for endpoint in model.endpoints if endpoint.provider.usable]
         # The tools go back as text, because a script that parsed them would round their numbers.

@@ -17,7 +17,7 @@ _MOST_WAITING = 500
 
 def listing(visit: Visit) -> Response:
     if wanted := visit.query("id"):
-        return redirect(f"/console/runs/{formats.segment(wanted)}")
+        return redirect(f"/console/runs/{'effects/' if wanted.startswith('eff_') else ''}{formats.segment(wanted)}")
     only, before = visit.query("only"), visit.position("before")
     principal, conversation, status = (visit.query(name) or None for name in ("principal", "conversation", "status"))
     sizes = {
