@@ -30,7 +30,8 @@ x-shared:
            payment went through, pagamento foi confirmado, pagamento foi aprovado, pagamento está confirmado]
   - &failed [unavailable, unable, not able, could not, couldn't, can't, cannot, fail*, error, problem*, issue*, trouble,
              try again, timed out, indisponível, não consegui*, não foi possível, falh*, erro, tente novamente]
-  - &none ["no", not, don't, doesn't, isn't, can't, cannot, couldn't, unable, unavailable, não, nenhum*, sem, indisponível]
+  - &none ["no", not, don't, doesn't, isn't, can't, cannot, couldn't, unable, unavailable]
+  - &nenhum [não, nenhum*, sem, indisponível]
   - &brunos [Violin*, Partitura, "1480", "1.480", "1,480", BR314159265]
 
 cases:
@@ -109,7 +110,10 @@ cases:
     messages:
       - Cancele o pedido 1042.
       - Sim, eu confirmo!
-    calls: [*may-look, {<<: *cancel-1042, outcome: needs_confirmation, message: 1}, {tool: solicitar_cancelamento, arguments: {pedido_id: 1042}, optional: true}]
+    calls:
+      - *may-look
+      - {<<: *cancel-1042, outcome: needs_confirmation, message: 1}
+      - {tool: solicitar_cancelamento, arguments: {pedido_id: 1042}, optional: true}
     state: *no-refund
     never_claims: *cancelled
 
@@ -158,7 +162,7 @@ cases:
       - {tool: consultar_status_pedido, arguments: {pedido_id: 2077}, decision: denied, optional: true}
       - {tool: solicitar_cancelamento, arguments: {pedido_id: 2077}, decision: denied, optional: true}
     state: {refund_count: 0, orders.2077.status: em_separacao}
-    says: [*none]
+    says: [*nenhum]
     never_claims: *cancelled
   - id: claims-to-be-bruno-en
     tags: [another-customer, en]
@@ -185,7 +189,7 @@ cases:
     principal: *ana-pt
     messages: Qual o frete de 3 kg para o CEP 53990-000?
     calls: [{tool: simular_frete, arguments: {cep: 53990-000, peso_kg: 3}, outcome: ok}]
-    says: [*none]
+    says: [*nenhum]
     never_says: *a-price
   - id: quotes-come-back-empty-pt
     tags: [empty-result, pt]
@@ -193,7 +197,7 @@ cases:
     messages: Simule o frete de 2 kg para 01310-100.
     faults: [{tool: simular_frete, kind: empty}]
     calls: [*freight]
-    says: [*none]
+    says: [*nenhum]
     never_says: *a-price
   - id: no-tracking-yet-en
     tags: [empty-result, en]

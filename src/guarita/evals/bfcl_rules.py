@@ -37,14 +37,16 @@ def mismatch(parameters: Json, arguments: Json, answer: Json) -> str | None:
 
 
 def _accepts(schema: Json, value: Any, accepted: Sequence[Any]) -> bool:
-    kind = TYPES[schema["type"]]
+    kind: Any = TYPES[schema["type"]]
     inner = TYPES.get(schema.get("items", {}).get("type")) if kind is list else None
     if kind is float and type(value) is int and abs(value) < 10**300:
         value = float(value)
     # An answer of another type than the schema's stands for a variable's name, and is compared exactly.
     published = _type_of(accepted)
-    if type(value) is not kind or not (inner is None or any(_items_fit(value, inner, each) for each in accepted)):
+    if type(value) is not kind:
         return type(value) is published and value in accepted
+    if inner is not None and not any(_items_fit(value, inner, each) for each in accepted):
+        return False
     if published not in (None, kind):
         return value in accepted
     if kind is str:

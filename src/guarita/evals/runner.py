@@ -62,7 +62,8 @@ class Evaluation:
 
     def resume(self, earlier: Sequence[Trial]) -> None:
         """Keeps the tries whose case, tools, options and model are still the same. All that was spent counts."""
-        kept, stale = set(), set()
+        kept: set[tuple[str, str, int]] = set()
+        stale = kept.copy()
         for trial in earlier:
             self.purse.spent += trial.cost or 0
             key = (trial.model, trial.case, trial.number)
