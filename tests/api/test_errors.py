@@ -162,3 +162,9 @@ def test_any_body_is_a_request_or_a_400(body):
         assert isinstance(parse_request(body), ChatRequest)
     except GatewayError as error:
         assert error.status == 400 and len(error.message.encode()) < 2000
+
+
+def test_a_past_call_with_null_arguments_is_one_with_none():
+    call = {"id": "a", "type": "function", "function": {"name": "f", "arguments": None}}
+    request = parse_request(json.dumps({"messages": [{"role": "assistant", "tool_calls": [call]}]}).encode())
+    assert request.messages[0].tool_calls[0].function.arguments == ""

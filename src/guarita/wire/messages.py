@@ -1,8 +1,13 @@
 """The messages of a conversation. Unknown fields are ignored, because clients echo whatever their SDK added."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    _TextOrNull = str
+else:
+    _TextOrNull = str | None  # Null is read as empty: one such past call must not lock a conversation.
 
 
 class CacheControl(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -34,7 +39,10 @@ Part = TextPart | ImagePart | RefusalPart
 
 class FunctionCall(Struct, gc=False):
     name: str
-    arguments: str = ""
+    arguments: _TextOrNull = ""
+
+    def __post_init__(self) -> None:
+        self.arguments = self.arguments or ""
 
 
 class ToolCall(Struct, tag="function", gc=False):

@@ -111,9 +111,11 @@ class ChatRequest(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=Fal
     stream_options: Any = None
     usage: Any = None
 
-    # Named only so that `check_request` can say why they are refused.
+    # Named only so that their defaults pass, and `router.job` can say why other values are refused.
     n: Count | None = None
     modalities: list[str] | None = None
+    audio: None = None
+    moderation: None = None
     plugins: Any = None
     web_search_options: Any = None
     functions: Any = None
