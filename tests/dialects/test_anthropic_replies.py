@@ -91,3 +91,13 @@ def test_numbers_survive():
         b'{"content":[{"type":"tool_use","name":"f","input":{"n": 0.10000000000000000001}}],"stop_reason":"tool_use"}'
     )
     assert read(CLAUDE, body).calls == [["", "f", '{"n":0.10000000000000000001}']]
+
+
+def test_a_signature_delta_replaces_the_signature():
+    outcome = stream(
+        CLAUDE,
+        {"type": "content_block_start", "content_block": thinking(1)},
+        {"type": "content_block_delta", "delta": {"signature": "s2"}},
+        {"type": "content_block_stop"},
+    )
+    assert [detail.signature for detail in outcome.details] == ["s2"]

@@ -67,6 +67,24 @@ def test_done_without_a_finish_reason_is_a_cut():
     assert feed(CHAT, sse(chunk(content="Half")), b"data: [DONE]\n\n").failure.code == "cut_stream"
 
 
+def test_done_after_the_closing_usage_needs_no_finish_reason():
+    usage, done = {"usage": {"prompt_tokens": 5, "completion_tokens": 2}}, b"data: [DONE]\n\n"
+    assert feed(CHAT, sse(chunk(content="Whole"), usage), done).finish == "stop"
+    assert feed(CHAT, sse(chunk("length"), usage), done).finish == "length"
+    assert feed(CHAT, sse(chunk(content="Half"), usage)).failure.code == "cut_stream"
+    assert feed(CHAT, sse(chunk(content="Half") | usage), done).failure.code == "cut_stream"
+
+
+def test_groqs_own_error_field_fails_the_stream():
+    failure = stream(CHAT, chunk("stop", content="Half") | {"x_groq": {"error": "over_capacity"}}).failure
+    assert (failure.status, failure.message) == (502, "over_capacity")
+
+
+def test_logit_biases_are_written_as_integers():
+    (bias,) = write(CHAT, [], settings={"logit_bias": {"7": -100.0}})["logit_bias"].values()
+    assert (type(bias), bias) == (int, -100)
+
+
 def test_error_on_a_choice_keeps_the_usage():
     choice = {"message": {}, "finish_reason": "error", "error": {"code": 503, "message": "Down."}}
     outcome = read(CHAT, {"choices": [choice], "usage": {"prompt_tokens": 5}})

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from guarita.wire.tokens import Tokens
-from tests.dialects.harness import GEMINI, read, stream, write
+from tests.dialects.harness import GEMINI, feed, read, sse, stream, write
 
 PLACEHOLDER = base64.b64encode(b"skip_thought_signature_validator").decode()
 
@@ -87,3 +87,14 @@ def test_partial_arguments_are_assembled():
 @pytest.mark.parametrize("path", ["a", "$", "$[0]", "$.a[999999999]"])
 def test_partial_argument_with_a_bad_path_fails(path):
     assert stream(GEMINI, chunk(*partial({"jsonPath": path, "boolValue": True}), call(), finish="STOP")).failure
+
+
+def test_a_bare_error_that_breaks_off_a_stream_keeps_its_reason():
+    error = b'{\n  "error": {\n    "code": 503,\n    "message": "Overloaded."\n  }\n}\n'
+    outcome = feed(GEMINI, sse(chunk({"text": "Half"})), error)
+    assert (outcome.text, outcome.failure.status, outcome.failure.message) == ("Half", 503, "Overloaded.")
+
+
+def test_a_suspended_account_is_not_tried_again():
+    failure = read(GEMINI, chunk(finish="PUP_LIMITED_DISABLED")).failure
+    assert (failure.kind, failure.retry) == ("provider_authentication", False)

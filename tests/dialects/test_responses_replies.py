@@ -97,3 +97,9 @@ def test_providers_own_tools_are_ignored():
 )
 def test_finish_reasons(status, reason, finish):
     assert read(RESPONSES, {"status": status, "incomplete_details": {"reason": reason}}).finish == finish
+
+
+@pytest.mark.parametrize(("code", "kind"), [("image_too_large", None), ("bio_policy", "content_policy_violation")])
+def test_a_refusal_under_http_200_is_not_an_outage(code, kind):
+    failure = read(RESPONSES, {"status": "failed", "error": {"code": code, "message": "No."}}).failure
+    assert (failure.status, failure.kind) == (400, kind)

@@ -15,6 +15,7 @@ def split(*pieces):
     [
         (b"event: a\ndata: 1\n\n: comment\n\ndata:2\r\n\r\n", [b"1", b"2"]),
         (b"data: [1,\nid: 7\n: note\ndata: 2]\n\n", [b"[1,\n2]"]),
+        (b"data: 1\r\rdata: 2\r\ndata: 3\r", [b"1", b"2\n3"]),
         (b"data:\ndata: 1\n\n", [b"1"]),
         (b"data: \n\ndata:\nid: 1\n\n\n\ndata: 1", [b"1"]),
         (b": data: 1\n\nmetadata: 2\n\n", []),
@@ -31,6 +32,6 @@ def test_event_is_given_as_soon_as_it_ends():
     assert EventSplitter().feed(b"data: 1\r\n\r\ndata: 2") == [b"1"]
 
 
-@given(st.lists(st.sampled_from([b"data:", b"da", b"ta: ", b"\n", b"\r\n", b"\n\n", b"x", b" ", b":", b""])))
+@given(st.lists(st.sampled_from([b"data:", b"da", b"ta: ", b"\n", b"\r", b"\r\n", b"\n\n", b"x", b" ", b":", b""])))
 def test_pieces_make_no_difference(pieces):
     assert split(*pieces) == split(b"".join(pieces))

@@ -15,20 +15,21 @@ STALE_REASONING = "stale_reasoning"  # A `Failure.code`: the request may pass wi
 
 _MAX_MESSAGE = 2000
 
+_BAD_REQUESTS = (
+    *("invalid_request_error", "invalid_prompt", "invalid_encrypted_content", "context_length_exceeded"),
+    *("data_inspection_failed", "bio_policy", "misalignment_policy_violation", "image_content_policy_violation"),
+    *("invalid_image", "invalid_image_url", "invalid_image_format", "invalid_image_mode", "invalid_base64_image"),
+    *("image_too_large", "image_too_small", "image_file_too_large", "image_parse_error", "empty_image_file"),
+    *("unsupported_image_media_type", "failed_to_download_image", "image_file_not_found"),
+)
 # For an error under HTTP 200 that names its type but no status.
 _STATUSES = {
-    "invalid_request_error": 400,
-    "invalid_prompt": 400,
-    "invalid_image": 400,
-    "invalid_image_url": 400,
-    "invalid_encrypted_content": 400,
-    "context_length_exceeded": 400,
-    "data_inspection_failed": 400,
-    "image_content_policy_violation": 400,
+    **dict.fromkeys(_BAD_REQUESTS, 400),
     "authentication_error": 401,
     "billing_error": 402,
     "permission_error": 403,
     "not_found_error": 404,
+    "conflict_error": 409,
     "request_too_large": 413,
     "insufficient_quota": 429,
     "rate_limit_error": 429,
@@ -66,8 +67,8 @@ _REFUSALS: dict[Kind, re.Pattern[str]] = {
         re.I,
     ),
     "content_policy_violation": re.compile(
-        r"content_policy_violation|content_filter|data_?inspection_?failed|content exists risk"
-        r"|content (management|filtering) policy|violating our usage policy|requires moderation",
+        r"(content|misalignment)_policy_violation|bio_policy|content_filter|data_?inspection_?failed"
+        r"|content exists risk|content (management|filtering) policy|violating our usage policy|requires moderation",
         re.I,
     ),
 }

@@ -101,6 +101,9 @@ class JsonReader(Reader):
         return events
 
     def _read_last(self, events: list[Event]) -> None:
+        # Google breaks off a stream with a bare error object, outside any event.
+        if self.finish is None and (rest := self._splitter.rest()).startswith(b"{"):
+            raise ReplyFailed(read_failure(rest))
         try:
             self._read_stream(self._splitter.close(), events)
         except _UNREADABLE:

@@ -91,7 +91,8 @@ class MessagesReader(JsonReader):
         # By block index. Blocks of a tool that the provider runs are in none of these, so their deltas are ignored.
         self._calls: dict[int, int] = {}
         self._inputs: dict[int, Raw] = {}  # What a call opened with, which stands unless fragments follow.
-        self._thoughts: dict[int, tuple[list[str], list[str]]] = {}  # Text and signature.
+        self._thoughts: dict[int, list[str]] = {}
+        self._signatures: dict[int, str] = {}
         self._call_count = 0
 
     def _read_body(self, body: bytes, events: list[Event]) -> None:
@@ -148,18 +149,18 @@ class MessagesReader(JsonReader):
             self._inputs[index] = block.input
             self._call_count += 1
         elif block.type == "thinking":
-            self._thoughts[index] = ([], [])
+            self._thoughts[index] = []
             self._think(index, block, events)
         elif block.type == "redacted_thinking" and block.data:
             self._keep(ReasoningDetail("reasoning.encrypted", data=block.data), events)
 
     def _think(self, index: int, piece: _Block | _Delta, events: list[Event]) -> None:
-        if thought := self._thoughts.get(index):
+        if (thought := self._thoughts.get(index)) is not None:
             if piece.thinking:
-                thought[0].append(piece.thinking)
+                thought.append(piece.thinking)
                 events.append(ReasoningDelta(piece.thinking))
-            if piece.signature:
-                thought[1].append(piece.signature)
+            if piece.signature:  # It comes whole, so a later one replaces it.
+                self._signatures[index] = piece.signature
 
     def _shut(self, index: int, events: list[Event]) -> None:
         call = self._calls.pop(index, None)
@@ -168,10 +169,9 @@ class MessagesReader(JsonReader):
             # An empty input is also what a call cut by the token limit has, so it is not passed off as whole.
             if arguments is not None and present(arguments) and (text := compact(arguments)) != "{}":
                 events.append(ArgumentsDelta(call, text))
-        elif (thought := self._thoughts.pop(index, None)) and thought[1]:  # Unsigned, it could not be sent back.
-            self._keep(
-                ReasoningDetail("reasoning.text", text="".join(thought[0]), signature="".join(thought[1])), events
-            )
+        elif signature := self._signatures.pop(index, None):  # Unsigned, a thought could not be sent back.
+            text = "".join(self._thoughts.pop(index))
+            self._keep(ReasoningDetail("reasoning.text", text=text, signature=signature), events)
 
     def _keep(self, detail: ReasoningDetail, events: list[Event]) -> None:
         detail.format = self._rules.reasoning_format

@@ -143,6 +143,8 @@ class GeminiReader(JsonReader):
         message = f"The provider broke off its reply ({reason})."
         if reason in _BAD_CALLS:  # The explanation quotes the call, and errors are kept in the ledger.
             raise ReplyFailed(Failure(502, message, reason, "invalid_tool_call"))
+        if reason == "PUP_LIMITED_DISABLED":  # The operator's account is suspended.
+            raise ReplyFailed(Failure(403, message, reason, "provider_authentication", retry=False))
         if reason == "MISSING_THOUGHT_SIGNATURE":
             raise ReplyFailed(Failure(400, message, STALE_REASONING))
         raise ReplyFailed(Failure(502, f"{message} {explanation[:500]}" if explanation else message, reason))

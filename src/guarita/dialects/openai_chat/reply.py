@@ -51,6 +51,7 @@ class _Choice(Struct, gc=False):
 
 class _Groq(Struct, gc=False):
     usage: Usage | None = None
+    error: Raw = Raw()  # Why the stream was stopped early.
 
 
 class _Chunk(Struct, gc=False):
@@ -73,6 +74,7 @@ class ChatReader(JsonReader):
         self._thoughts: list[str] = []
         self._signature: str | None = None
         self._plain = False
+        self._summed_up = False  # The last chunk was the closing one, with usage and no choice.
 
     def _read_body(self, body: bytes, events: list[Event]) -> None:
         self._plain = True
@@ -81,8 +83,13 @@ class ChatReader(JsonReader):
     def _read_stream(self, payloads: list[bytes], events: list[Event]) -> None:
         for payload in payloads:
             if payload.startswith(b"[DONE]"):
+                # Some servers give no finish reason. But a proxy writes this line even when its upstream has died, so
+                # it takes the closing usage too to show that the reply is whole.
+                if self._summed_up and self.finish is None:
+                    self.finish = "stop"
                 continue
             chunk = _decode(payload)
+            self._summed_up = False
             if not self.id:
                 self.id = chunk.id or None
             if usage := chunk.usage or (chunk.x_groq and chunk.x_groq.usage):
@@ -91,9 +98,12 @@ class ChatReader(JsonReader):
                     self.reported_cost = cost
             if chunk.error:
                 check_error(chunk.error)
+            if chunk.x_groq:
+                check_error(chunk.x_groq.error)
             if not chunk.choices:
                 if chunk.message and chunk.choices is None:
                     raise ReplyFailed(read_failure(payload))
+                self._summed_up = bool(usage and usage.completion_tokens)
                 continue
             choice = chunk.choices[0]
             if choice.error:

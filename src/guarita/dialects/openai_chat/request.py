@@ -50,6 +50,8 @@ def write(prompt: Prompt, endpoint: Endpoint) -> bytes:
         body[rules.max_tokens_field] = prompt.max_tokens
     if prompt.settings:
         body |= settings_of(prompt, rules, {"seed": rules.seed_field})
+        if biases := body.get("logit_bias"):  # They are typed as integers, and were read as floats.
+            body["logit_bias"] = {token: round(bias) for token, bias in biases.items()}
     if prompt.thinking:
         body |= _thinking(prompt.thinking, rules)
     if prompt.response_format:
