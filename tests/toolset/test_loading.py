@@ -45,7 +45,7 @@ def test_no_tools(text):
         ([tool(" ")], "tools[0].function.name", "1 to 256"),
         ([tool(f"t{n}") for n in range(1025)], "tools", "limit is 1024"),
         ([tool("a", description="x" * (4 << 20))], "tools", "4 MiB"),
-        ([tool(f"t{n}", {"anyOf": [{}] * 19_000}) for n in range(6)], "tools[5]", "With `t5`"),
+        ([tool(f"t{n}", {"anyOf": [{}] * 4000}) for n in range(6)], "tools[4]", "With `t4`"),
     ],
 )
 def test_a_bad_list_is_refused_with_its_place(tools, param, words):
@@ -70,8 +70,7 @@ BAD_SCHEMAS = {
     "more than 500 definitions": chain(600, lambda link: obj(a=link)),
     "levels deep": nested(51),
     "larger than 512 KiB": {"description": "x" * 600_000},
-    "more than 20,000 subschemas": {"anyOf": [{}] * 20_001},
-    "too many patterns": {"anyOf": [{"pattern": rf"\p{{L}}{{1,{n}}}"} for n in range(200, 300)]},
+    "too many patterns": {"anyOf": [{"pattern": rf"\p{{L}}{{1,{n}}}"} for n in range(50, 100)]},
     "in `patternProperties`": {"patternProperties": {"^(?!a)": {}}},
 }
 

@@ -29,7 +29,19 @@ def scan(pieces, style="tool_call"):
     return forwarded + rest, calls
 
 
-@pytest.mark.parametrize("before", ["", "Vou ver.\n\n", "Vou ver. ", "```\ncode\n```\n", "a < b\n"])
+@pytest.mark.parametrize(
+    "before",
+    [
+        "",
+        "Vou ver.\n\n",
+        "Vou ver. ",
+        "```\ncode\n```\n",
+        "a < b\n",
+        "Let me check:\n",
+        "See example.com:\n",
+        "A fine example. On it.\n",
+    ],
+)
 @pytest.mark.parametrize(("markup", "style"), [(JSON, "tool_call"), (XML, "tool_call"), (DSML, "dsml")])
 def test_calls_are_recovered_whole_or_letter_by_letter(before, markup, style):
     text = f"{before}{markup}\n{markup}\n"
@@ -53,6 +65,11 @@ def test_a_call_keeps_its_upstream_name():
         f"    {JSON}",
         f"For example: {JSON}",
         f"A call, e.g. {JSON}",
+        f"You can call it, for example:\n{JSON}",
+        f"Here is an example.\n\n{JSON}\n",
+        f"Por exemplo, para o pedido 12:\n{XML}",
+        f"The call would look like this:\n{JSON}",
+        JSON * 129,
         f"{JSON}\nis how a call looks.",
         f"{JSON}\n<tool_",
         JSON[:-1],

@@ -14,7 +14,7 @@ _EXPECTED = "Give an OpenAI `tools` list, a request that has one, or an MCP `too
 def tools_in(text: str) -> list[Raw]:
     """Each tool, as a request would carry it. Raises `GatewayError`."""
     try:
-        document = exact.read_spelled(text)
+        document = exact.read_spelled(text, lenient=True)
         for key in ("result", "tools"):
             if type(document) is dict and key in document:
                 document = document[key]

@@ -7,7 +7,7 @@ from msgspec import Struct
 from guarita.router.toolset import exact
 from guarita.router.toolset.mismatch import describe
 from guarita.router.toolset.places import Places
-from guarita.router.toolset.repairs import decode_strings, mend_text
+from guarita.router.toolset.repairs import decode_strings, read_mended
 from guarita.router.toolset.schema import Schema
 from guarita.router.toolset.translation import Translation
 from guarita.router.toolset.watched import Watch, watch
@@ -50,12 +50,11 @@ class Checker:
     def _check(self, written: str, repair: bool) -> Checked:
         arguments = written = written if written and not written.isspace() else "{}"
         try:
-            value = exact.read_arguments(written)
             if self._translation:
                 spelled = exact.read_spelled(written)
                 if (restored := self._translation.restore(spelled)) != spelled:
                     arguments = exact.write(restored)
-                    value = exact.read_arguments(arguments)
+            value = exact.read_arguments(arguments)
         except exact.BadJson as error:
             return (repair and self._repaired(written, is_json=False)) or Checked(
                 "bad_json", written, f"The arguments are not valid JSON: {error}."
@@ -78,18 +77,20 @@ class Checker:
         """A repair counts only if the whole call is then valid."""
         changes: list[Change] = []
         try:
-            value = exact.read_spelled(text if is_json else mend_text(text, self._name, changes))
+            value = exact.read_spelled(text) if is_json else read_mended(text, self._name, changes)
             if type(value) is str:
-                value = exact.read_spelled(value)
+                value = exact.read_spelled(value, lenient=True)
                 changes.append(Change("repaired_arguments", self._name, "decoded arguments that were encoded twice"))
             if self._translation:
                 value = self._translation.restore(value)
             originals = self._translation.originals if self._translation else {}
             value = decode_strings(value, Places(self._schema).root, self._name, originals, changes)
+            if not changes:
+                return None
             if self._translation:  # What was inside a string has not been restored yet.
                 value = self._translation.restore_members(value)
             text = exact.write(value)
-            if changes and self._fits(exact.read_arguments(text)):
+            if self._fits(exact.read_arguments(text)):
                 return Checked("repaired", text, None, tuple(dict.fromkeys(changes)))
         except exact.BadJson:
             pass

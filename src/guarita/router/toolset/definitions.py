@@ -39,7 +39,9 @@ class Definition:
         self.source = source
         text = bytes(tool.function.parameters)
         self.schema = Schema(_NO_ARGUMENTS if text in (b"", b"null", b"{}") else text)
-        self.size = self.schema.size + 4 * len(source) + 2000
+        # Measured with the schema compiled and in every provider's strict form. Most tools come to less than half.
+        self.size = 4000 + 12 * len(source) + 100 * exact.count_values(source) + 2800 * len(self.schema.nodes)
+        self.size += sum(pattern.size for pattern in self.schema.patterns.values())
         self._forms: dict[tuple[str, str | None, bool], Form] = {}
         self._unchecked = [source for source, pattern in self.schema.patterns.items() if not pattern.runnable]
         if self._unchecked and self.strict:

@@ -9,10 +9,14 @@ from typing import Any, ClassVar
 from guarita.router.toolset.keywords import APPLICATORS, COMBINATORS, CONSTRAINTS, Node, subschemas, types_of
 from guarita.router.toolset.patterns import has_lookaround
 from guarita.router.toolset.rewriting import Rewriter
+from guarita.router.toolset.translation import Nulls
 
 _FORMATS = frozenset({"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"})
 _STRUCTURE = frozenset({"properties", "additionalProperties", "items", "anyOf"})
 _SHARED = _STRUCTURE | {"type", "enum", "const", "required", "$ref", "description", "title"}
+_BEYOND_STRUCTURE = APPLICATORS - _STRUCTURE - {"propertyNames", "contains"}
+_PLAIN = frozenset({"type", "description", "title"})
+_SCALARS = ("string", "number", "integer", "boolean")
 _MEMBERS = frozenset({"properties"})
 
 
@@ -27,7 +31,8 @@ class Enforced(Rewriter):
     unions = 0
 
     def keeps(self, keyword: str, value: Any) -> bool:
-        return keyword in _SHARED or (keyword == "format" and value in self.formats)
+        """Of the keywords outside the shared subset."""
+        return keyword == "format" and value in self.formats
 
     def rewrite(self) -> Node:
         root = super().rewrite()
@@ -45,18 +50,20 @@ class Enforced(Rewriter):
         return super().copy(original, where)
 
     def adapt(self, node: Node, original: Node, where: str) -> None:
+        if node.get("type") in _SCALARS and node.keys() <= _PLAIN:  # As most are.
+            return
         if "oneOf" in node and "anyOf" not in node:
             node["anyOf"] = node.pop("oneOf")
             self.note("`oneOf` written as `anyOf`")
         if len(node.get("allOf", ())) == 1 and "anyOf" not in node:
             node["anyOf"] = node.pop("allOf")
             self.note("`allOf` of one schema written as `anyOf`")
-        if unknown := sorted(node.keys() & APPLICATORS - _STRUCTURE - {"propertyNames", "contains"}):
-            raise Unenforceable(f"`{unknown[0]}`")
+        if unknown := node.keys() & _BEYOND_STRUCTURE:
+            raise Unenforceable(f"`{min(unknown)}`")
         if ("anyOf" in node) + ("$ref" in node) + ("properties" in node or "items" in node) > 1:
             raise Unenforceable("a union or reference beside other structure")
         self._type(node, original)
-        for keyword in [keyword for keyword, value in node.items() if not self.keeps(keyword, value)]:
+        for keyword in [key for key, value in node.items() if key not in _SHARED and not self.keeps(key, value)]:
             if keyword in CONSTRAINTS or keyword in ("default", "examples"):
                 self.describe(node, keyword, where)
             else:
@@ -68,6 +75,8 @@ class Enforced(Rewriter):
                 self.note("`type` removed from beside a union")
         elif "object" in types_of(node):
             self._close(node, original)
+        elif "properties" in node:
+            raise Unenforceable("properties on a value that is not an object")
         if "array" in types_of(node) and "items" not in node:
             raise Unenforceable("an array of items of any type")
 
@@ -99,16 +108,11 @@ class Enforced(Rewriter):
         if "additionalProperties" not in node or "properties" not in node:
             node |= {"properties": node.get("properties", {}), "additionalProperties": False}
             self.note("objects closed to properties that they do not name")
-        self.optionals += len(node["properties"].keys() - node.get("required", ()))
-        for member in subschemas(original, _MEMBERS):
-            while type(target := self.schema.targets.get(id(member))) is dict:
-                member = target
-            self.unions += not member.keys().isdisjoint(COMBINATORS) or len(types_of(member)) > 1
 
 
 class OpenAIEnforced(Enforced):
+    # Its cap of 5,000 properties needs no check: no schema with more subschemas than that is loaded.
     _MAX_LEVELS = 10
-    _MAX_PROPERTIES = 5000
     _MAX_ENUM_VALUES = 1000
     _BOUNDS: ClassVar = {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 
@@ -118,14 +122,13 @@ class OpenAIEnforced(Enforced):
         return keyword in self._BOUNDS or keyword in ("minItems", "maxItems") or super().keeps(keyword, value)
 
     def rewrite(self) -> Node:
-        root = super().rewrite()
         nodes = self.schema.nodes
-        if max(map(_levels, [root, *root.get("$defs", {}).values()])) > self._MAX_LEVELS:
-            raise Unenforceable(f"more than {self._MAX_LEVELS} levels of objects")
-        if sum(len(node.get("properties", ())) for node in nodes) > self._MAX_PROPERTIES:
-            raise Unenforceable(f"more than {self._MAX_PROPERTIES} properties")
-        if sum(len(node.get("enum", ())) for node in nodes) > self._MAX_ENUM_VALUES:
+        if sum(len(node["enum"]) for node in nodes if "enum" in node) > self._MAX_ENUM_VALUES:
             raise Unenforceable(f"more than {self._MAX_ENUM_VALUES} enum values")
+        root = super().rewrite()
+        may_be_deep = sum("properties" in node for node in nodes) >= self._MAX_LEVELS
+        if may_be_deep and max(map(_levels, [root, *root.get("$defs", {}).values()])) > self._MAX_LEVELS:
+            raise Unenforceable(f"more than {self._MAX_LEVELS} levels of objects")
         if self.nulled and self._null_is_ambiguous():
             raise Unenforceable("a property that is optional in one branch of a union and nullable in another")
         return root
@@ -138,7 +141,7 @@ class OpenAIEnforced(Enforced):
         """Every property must be required, so null stands for one that is left out."""
         super()._close(node, original)
         required = set(original.get("required", ()))
-        nulled = []
+        properties, nulled = node["properties"], Nulls()
         for name, member in original.get("properties", {}).items():
             if name in required:
                 continue
@@ -147,13 +150,13 @@ class OpenAIEnforced(Enforced):
                 if "default" not in member:
                     raise Unenforceable("an optional property for which null and absence may differ")
             elif self.restorable:
-                nulled.append(name)
-                node["properties"][self._alias(name)] = _or_null(node["properties"][self._alias(name)])
-                self.note("optional properties made nullable; a null comes back as left out")
+                nulled[name], alias = None, self._alias(name)
+                properties[alias] = _or_null(properties[alias])
             else:
                 raise Unenforceable("an optional property")
         if nulled:
             self.nulled[id(original)] = nulled
+            self.note("optional properties made nullable; a null comes back as left out")
         if "required" not in node or len(required) < len(node["properties"]):
             node["required"] = list(node["properties"])
             self.note("every property listed as required")
@@ -161,7 +164,7 @@ class OpenAIEnforced(Enforced):
     def _null_is_ambiguous(self) -> bool:
         """Whether, below some union, a name stands both for an absence and for a real null."""
         below: list[Any] = []
-        for node in self.schema.nodes:
+        for node in (node for node in self.schema.nodes if "anyOf" in node or "oneOf" in node):
             branches = [*node.get("anyOf", ()), *node.get("oneOf", ())]
             if sum(not self.places.kinds(each).isdisjoint(("object", "array")) for each in branches) > 1:
                 below += branches
@@ -186,12 +189,20 @@ class AnthropicEnforced(Enforced):
             raise Unenforceable("recursion")
         return super().rewrite()
 
+    def _close(self, node: Node, original: Node) -> None:
+        """Its caps for a request count optional properties, and those that are unions."""
+        super()._close(node, original)
+        self.optionals += len(node["properties"].keys() - node.get("required", ()))
+        for member in subschemas(original, _MEMBERS):
+            while type(target := self.schema.targets.get(id(member))) is dict:
+                member = target
+            self.unions += not member.keys().isdisjoint(COMBINATORS) or len(types_of(member)) > 1
+
 
 def _or_null(node: Node) -> Node:
-    told = {key: node.pop(key) for key in ("description",) if key in node}
-    if node.keys() == {"anyOf"}:
-        return {"anyOf": [*node["anyOf"], {"type": "null"}]} | told
-    return {"anyOf": [node, {"type": "null"}]} | told
+    told = {"description": node.pop("description")} if "description" in node else {}
+    branches = node["anyOf"] if len(node) == 1 and "anyOf" in node else [node]
+    return {"anyOf": [*branches, {"type": "null"}], **told}
 
 
 def _levels(node: Node) -> int:

@@ -2,18 +2,22 @@
 
 import json
 import re
+from collections import Counter
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
+CONTAINERS = (dict, list)
 MAX_DEPTH = 100
 MAX_EXTREME_NUMBERS = 16
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 encode = msgspec.json.Encoder(decimal_format="number").encode
 _SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
+_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STRING_OR_EXTREME = re.compile(r'"(?:[^"\\]++|\\.)*+"|([eE][+-]?\d{3,}|\d{60,})|\d+')
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
@@ -32,8 +36,7 @@ def read(text: str) -> Any:
         raise BadJson("a number is out of range") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise BadJson(str(error).removeprefix("JSON is malformed: ")) from None
-    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
-        _limit_depth(value)
+    _limit_depth(text)
     # A repeated key takes its colon with it, and only an escaped colon could make up the count.
     if text.count(":") != encode(value).count(b":") or "\\u003a" in text or "\\u003A" in text:
         read_spelled(text)
@@ -52,19 +55,18 @@ def read_arguments(text: str) -> Any:
     return value
 
 
-def read_spelled(text: str) -> Any:
+def read_spelled(text: str, *, lenient: bool = False) -> Any:
     """The value to edit and `write` back. Numbers are `Raw`, so each keeps its spelling.
 
-    Line breaks inside strings are let through: `read` is the judge of what is valid.
+    With `lenient`, control characters inside strings are let through.
     """
     try:
-        value = _spelled.decode(text)
+        value = _spelled[lenient].decode(text)
     except RecursionError:
         raise BadJson(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
         raise BadJson(str(error)) from None
-    if text.count("{") + text.count("[") > MAX_DEPTH:
-        _limit_depth(value)
+    _limit_depth(text)
     return value
 
 
@@ -80,22 +82,28 @@ def kind_of(value: Any) -> str:
     return _KINDS.get(type(value), "number")
 
 
-def _limit_depth(value: Any) -> None:
-    level = [value] if type(value) in (dict, list) else []
+def count_values(text: bytes) -> int:
+    """At most this many, with no decoding: commas and brackets inside strings count too."""
+    return text.count(b",") + text.count(b"[") + text.count(b"{") + 1
+
+
+def _limit_depth(text: str) -> None:
+    """`text` is well formed. Peeling its brackets is many times faster than walking its value."""
+    if text.count("{") + text.count("[") <= MAX_DEPTH:
+        return
+    unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = unescaped.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
     for _ in range(MAX_DEPTH):
-        members = (held.values() if type(held) is dict else held for held in level)
-        level = [member for group in members for member in group if type(member) in (dict, list)]
-        if not level:
+        if not (brackets := brackets.replace(b"[]", b"")):
             return
     raise BadJson(_TOO_DEEP)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise BadJson(f"the key {key[:100]!r} appears twice")
-        members[key] = value
+    if len(members := dict(pairs)) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise BadJson(f"the key {key[:100]!r} appears twice")
     return members
 
 
@@ -104,6 +112,7 @@ def _constant(word: str) -> Any:
 
 
 _KINDS = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
-_spelled = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=Raw, parse_int=Raw, parse_constant=_constant, strict=False
-)
+_spelled = [
+    json.JSONDecoder(object_pairs_hook=_object, parse_float=Raw, parse_int=Raw, parse_constant=_constant, strict=strict)
+    for strict in (True, False)
+]

@@ -1,6 +1,7 @@
 """A request's tools as one endpoint is shown them, and the way back."""
 
 import difflib
+import heapq
 import math
 import re
 from collections.abc import Sequence
@@ -14,9 +15,14 @@ from guarita.router.toolset import exact
 from guarita.router.toolset.aliases import alias_of, aliases_for
 from guarita.router.toolset.calls import Checked, Checker
 from guarita.router.toolset.definitions import Definition, Form, unenforced
+from guarita.router.toolset.enforced import ENFORCED
 from guarita.wire.changes import Change
 from guarita.wire.errors import invalid
 from guarita.wire.tools import Function, Tool
+
+MAX_ENFORCED_NODES = 5000  # In a request. Rewriting them for enforcement is the dearest step of fitting.
+_OVER_CAPS = "the request is over the caps on strict tools"
+_NO_ENFORCEMENT = "the provider does not enforce schemas"
 
 
 class FittedTools:
@@ -36,21 +42,22 @@ class FittedTools:
         self._originals = {alias: name for name, alias in self._aliases.items()}
         self.forms: dict[str, Form] = {}
         changes = []
-        caps = (rules.max_strict_tools, rules.max_strict_optionals, rules.max_strict_unions)
-        room = [math.inf if cap is None else cap for cap in caps]
+        caps = (rules.max_strict_tools, MAX_ENFORCED_NODES, rules.max_strict_optionals, rules.max_strict_unions)
+        tools, nodes, optionals, unions = (math.inf if cap is None else cap for cap in caps)
         for name, definition in self.definitions.items():
             if name in self._aliases:
                 changes.append(Change("renamed_tool", name, f"sent as `{self._aliases[name]}`"))
-            form = definition.form(rules, definition.strict and rules.strict_tools)
-            if form.enforced:
-                left = [room[0] - 1, room[1] - form.optionals, room[2] - form.unions]
-                if min(left) >= 0:
-                    room = left
-                else:
-                    form = definition.form(rules, False)
-                    changes.append(unenforced(name, "the request is over the provider's caps on strict tools"))
-            elif definition.strict and not rules.strict_tools:
-                changes.append(unenforced(name, "the provider does not enforce schemas"))
+            form, size = None, len(definition.schema.nodes) if rules.schema_style in ENFORCED else 0
+            if definition.strict and rules.strict_tools and tools >= 1 and size <= nodes:
+                form, nodes = definition.form(rules, True), nodes - size
+                if form.optionals > optionals or form.unions > unions:
+                    form = None
+                elif form.enforced:
+                    tools, optionals, unions = tools - 1, optionals - form.optionals, unions - form.unions
+            if form is None:
+                form = definition.form(rules, False)
+                if definition.strict:
+                    changes.append(unenforced(name, _OVER_CAPS if rules.strict_tools else _NO_ENFORCEMENT))
             self.forms[name] = form
             changes += form.changes
         self.changes: tuple[Change, ...] = tuple(changes)
@@ -87,7 +94,7 @@ class FittedTools:
             return arguments
         try:
             value = exact.read_spelled(arguments)
-            fitted = form.translation.fit(value)
+            fitted = form.translation.fit(value, 100 + len(arguments) // 2)
             return arguments if fitted == value else exact.write(fitted)
         except exact.BadJson:
             return arguments
@@ -108,10 +115,15 @@ class FittedTools:
         """The verdict on a call that ended normally."""
         form = self.forms.get(name)
         if form is None:
-            close = difflib.get_close_matches(name[:200], [self.alias(each) for each in self.forms], n=1)
-            problem = f"There is no tool named `{name[:200]}`." + "".join(f" Did you mean `{each}`?" for each in close)
+            problem = f"There is no tool named `{name[:200]}`.{self._hint(name[:200])}"
             return Checked("unknown_tool", arguments if arguments.strip() else "{}", problem)
         if form.checker is None:
             definition = self.definitions[name]
             form.checker = Checker(name, definition.schema, definition.strict, form.translation)
         return form.checker.check(arguments, repair)
+
+    def _hint(self, name: str) -> str:
+        """`difflib` is slow, so it sees only the names that share the most words."""
+        words = set(name.split("_"))
+        near = heapq.nlargest(20, map(self.alias, self.forms), lambda each: len(words.intersection(each.split("_"))))
+        return "".join(f" Did you mean `{each}`?" for each in difflib.get_close_matches(name, near, n=1))

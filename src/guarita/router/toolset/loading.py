@@ -11,7 +11,9 @@ from guarita.catalog.models import Endpoint
 from guarita.catalog.rules import DialectName, Rules
 from guarita.router.cache import SizedCache
 from guarita.router.toolset.definitions import Definition
+from guarita.router.toolset.exact import count_values
 from guarita.router.toolset.fitted import FittedTools
+from guarita.router.toolset.patterns import MAX_COST
 from guarita.router.toolset.references import BadSchema
 from guarita.wire.errors import GatewayError, invalid
 from guarita.wire.tools import Tool
@@ -19,14 +21,14 @@ from guarita.wire.tools import Tool
 MAX_TOOLS = 1024
 MAX_BYTES = 4 << 20
 MAX_NAME_LENGTH = 256
-MAX_NODES = 100_000
-MAX_PATTERN_COST = 1_000_000
+MAX_NODES = 20_000
+MAX_VALUES = 200_000
 _MAX_FITS = 8
 
 _list = msgspec.json.Decoder(list[Raw] | None)
 _tool = msgspec.json.Decoder(Tool)
 _toolsets: "SizedCache[bytes, Toolset]" = SizedCache(96 << 20)
-_definitions: SizedCache[bytes, Definition] = SizedCache(64 << 20)
+_definitions: SizedCache[bytes, Definition] = SizedCache(16 << 20)
 
 
 class Toolset:
@@ -68,6 +70,8 @@ def load_tools(raw: Raw) -> Toolset:
     text = bytes(raw)  # A copy: `raw` would keep the whole request body alive.
     if (toolset := _toolsets.get(text)) is not None:
         return toolset
+    if count_values(text) > MAX_VALUES:
+        raise invalid(f"`tools` has more than {MAX_VALUES:,} JSON values. Shorten its longest lists.", "tools")
     toolset = Toolset(_read_all(text))
     if len(set(toolset.names)) < len(toolset.names):
         name = Counter(toolset.names).most_common(1)[0][0]
@@ -93,8 +97,8 @@ def _read_all(text: bytes) -> list[Definition]:
         if definition.schema.patterns:
             cost += sum(each.cost for each in definition.schema.patterns.values() if each.source not in patterns)
             patterns.update(definition.schema.patterns)
-        if nodes > MAX_NODES or cost > MAX_PATTERN_COST:
-            excess = f"more than {MAX_NODES:,} subschemas" if nodes > MAX_NODES else "too many large patterns"
+        if nodes > MAX_NODES or cost > MAX_COST:
+            excess = f"more than {MAX_NODES:,} subschemas" if nodes > MAX_NODES else "too many patterns"
             raise invalid(f"With `{definition.name}`, the tools have {excess} in all.", f"tools[{index}]")
     return definitions
 

@@ -1,7 +1,8 @@
 """Finding calls that a model wrote as text, in its own markup, and that its host failed to parse.
 
 A model ends its turn when it calls a tool. So markup is a call only if nothing but more markup follows it, and only
-if it begins a line or a sentence outside any code or quotation. Anything else is text about a call.
+if it begins a line or a sentence outside any code or quotation, and is not announced as an example.
+Anything else is text about a call.
 """
 
 import re
@@ -10,7 +11,17 @@ from typing import Literal
 from guarita.router.toolset.fitted import FittedTools
 from guarita.router.toolset.markup_calls import SYNTAXES, read_calls
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)", re.DOTALL)
+_FENCE = re.compile(r"^[^\S\n]*+(`{3,}|~{3,})(.*)", re.MULTILINE)
+# In the sentence before the markup. A colon alone says nothing: "Let me check:" leads to real calls.
+_EXAMPLE = re.compile(
+    r"""(?<![\w@./-])
+    (?: (?:example|exemplo|ejemplo|for\ instance|like\ (?:this|so)|would\ (?:be|look)|seria|ficaria)\b(?![.-]\w)
+      | looks?\ like: | e\.g\. | i\.e\. | ex[.:] )
+    (?:[^.!?\n]|[.!?]\S)*+ [\s.!?]*+\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SPACE = re.compile(r"\s+")
+_LEAD_LENGTH = 300
 _QUOTED_LINE = re.compile(r" {0,3}(?:>|\t| {4}|~~~)| {4}")
 
 
@@ -26,6 +37,7 @@ class MarkupScanner:
         self._line: list[str] = []
         self._line_quotes = False
         self._fence = ""
+        self._lead = ""  # The end of what was forwarded.
 
     def feed(self, text: str) -> str:
         """The text that may be forwarded now."""
@@ -37,26 +49,23 @@ class MarkupScanner:
 
     def close(self) -> tuple[str, list[tuple[str, str]]]:
         """What was held and is text after all; or the calls, under the names and arguments that the model used."""
-        calls = read_calls(self._blocks, self._fitted) if self._state == "closed" and not self._unread else []
+        meant = self._state == "closed" and not self._unread and not _EXAMPLE.search(self._lead)
+        calls = read_calls(self._blocks, self._fitted) if meant else []
         text = "" if calls else "".join(self._held) + self._unread
         self._state, self._held, self._blocks, self._unread = "text", [], [], ""
         return text, calls
 
     def _read_text(self, text: str, at: int, out: list[str]) -> int:
-        start = text.find("<", at)
-        if start != at:
-            end = len(text) if start < 0 else start
-            self._forward(text[at:end], out)
-            return end
-        if not (self._fence or self._line_quotes):
-            if opener := self._syntax.opener.match(text, at):
-                if self._may_begin():
-                    return self._open(opener)
-                self._line_quotes = True
-            elif self._wait(text, at, self._syntax.openers):
-                return len(text)
-        self._forward("<", out)
-        return at + 1
+        opener = self._syntax.opener.search(text, at)
+        if not opener:
+            self._forward(self._before_wait(text, at, self._syntax.openers), out)
+            return len(text)
+        self._forward(text[at : opener.start()], out)
+        if not (self._fence or self._line_quotes) and self._may_begin():
+            return self._open(opener)
+        self._line_quotes = True
+        self._forward(opener[0], out)
+        return opener.end()
 
     def _read_markup(self, text: str, at: int, out: list[str]) -> int:
         if self._state == "inside":
@@ -66,12 +75,11 @@ class MarkupScanner:
                 self._held.append(closer[0])
                 self._state = "closed"
                 return closer.end()
-            last = text.rfind("<", at)
-            self._held.append(text[at : last if last >= 0 and self._wait(text, last, self._syntax.closers) else None])
+            self._held.append(self._before_wait(text, at, self._syntax.closers))
             return len(text)
-        if text[at].isspace():
-            self._held.append(text[at])
-            return at + 1
+        if space := _SPACE.match(text, at):
+            self._held.append(space[0])
+            return space.end()
         if self._state == "opened":
             if text[at] in self._syntax.body_starts:
                 self._state = "inside"
@@ -96,21 +104,25 @@ class MarkupScanner:
             self._unread = text[at:]
         return bool(self._unread)
 
+    def _before_wait(self, text: str, at: int, tags: tuple[str, ...]) -> str:
+        last = text.rfind("<", at)
+        return text[at : last if last >= 0 and self._wait(text, last, tags) else None]
+
     def _may_begin(self) -> bool:
         line = "".join(self._line)
         self._line = [line]
         is_open = line.count("`") % 2 or line.count('"') % 2 or line.count("“") > line.count("”") or "```" in line
-        ends = line.rstrip()[-1:] in ".!?…。" and not line.rstrip().lower().endswith(("e.g.", "i.e.", " ex."))
-        return ends and not is_open and not _QUOTED_LINE.match(line)
+        return line.rstrip()[-1:] in ".!?…。" and not is_open and not _QUOTED_LINE.match(line)
 
     def _forward(self, text: str, out: list[str]) -> None:
         out.append(text)
-        *ends, rest = text.split("\n")
-        for end in ends:
-            if fence := _FENCE.match("".join(self._line) + end):
+        self._lead = (self._lead + text)[-_LEAD_LENGTH:]
+        lines, newline, rest = text.rpartition("\n")
+        if newline:
+            for marks, info in _FENCE.findall("".join(self._line) + lines):
                 if not self._fence:
-                    self._fence = "" if "`" in fence[2] else fence[1]
-                elif fence[1].startswith(self._fence) and not fence[2].strip():
+                    self._fence = "" if "`" in info else marks
+                elif marks.startswith(self._fence) and not info.strip():
                     self._fence = ""
             self._line, self._line_quotes = [], False
         self._line.append(rest)

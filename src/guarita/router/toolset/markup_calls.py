@@ -1,12 +1,16 @@
 """Reading the calls inside a model's markup."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from guarita.router.toolset import exact
 from guarita.router.toolset.fitted import FittedTools
 from guarita.router.toolset.places import Place, Places
 from guarita.router.toolset.repairs import decoded
+
+MAX_CALLS = 128  # More is a model caught in a loop.
 
 
 class Syntax:
@@ -39,29 +43,31 @@ class _NotACall(ValueError):
 def read_calls(blocks: list[str], fitted: FittedTools) -> list[tuple[str, str]]:
     """Every call in the blocks if all are valid, and otherwise none: half of a plan may do harm."""
     try:
-        calls = [call for block in blocks for call in _read_block(block.strip(), fitted)]
+        found = (call for block in blocks for call in _read_block(block.strip(), fitted))
+        calls = list(islice(found, MAX_CALLS + 1))
     except (_NotACall, exact.BadJson):
         return []
     checks = (fitted.check(fitted.original(name), arguments, repair=False) for name, arguments in calls)
-    return calls if all(checked.verdict == "valid" for checked in checks) else []
+    return calls if len(calls) <= MAX_CALLS and all(checked.verdict == "valid" for checked in checks) else []
 
 
-def _read_block(block: str, fitted: FittedTools) -> list[tuple[str, str]]:
+def _read_block(block: str, fitted: FittedTools) -> Iterator[tuple[str, str]]:
     if block.startswith("{"):
-        call = exact.read_spelled(block)
+        call = exact.read_spelled(block, lenient=True)
         if type(call.get("name")) is not str or not call.keys() <= {"name", "arguments"}:
             raise _NotACall
         arguments = call.get("arguments", {})
-        return [(call["name"], arguments if type(arguments) is str else exact.write(arguments))]
-    return [
-        (found[1], _read_xml(found[1], found[2], fitted)) if found[1] else (found[3], _read_dsml(found[4]))
-        for found in _tiles(_CALL, block)
-    ]
+        yield call["name"], arguments if type(arguments) is str else exact.write(arguments)
+        return
+    for found in _tiles(_CALL, block):
+        yield (found[1], _read_xml(found[1], found[2], fitted)) if found[1] else (found[3], _read_dsml(found[4]))
 
 
 def _read_dsml(body: str) -> str:
     found = _tiles(_DSML_PARAMETER, body)
-    return _object([(each[1], each[3] if each[2] == "true" else exact.read_spelled(each[3])) for each in found])
+    return _object(
+        [(each[1], each[3] if each[2] == "true" else exact.read_spelled(each[3], lenient=True)) for each in found]
+    )
 
 
 def _read_xml(alias: str, body: str, fitted: FittedTools) -> str:
@@ -94,12 +100,11 @@ def _object(members: list[tuple[str, Any]]) -> str:
     return exact.write(unique)
 
 
-def _tiles(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+def _tiles(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
     """Matches that cover all of `text`."""
-    tiles, at, text = [], 0, text.strip()
+    at, text = 0, text.strip()
     while at < len(text):
         if not (found := pattern.match(text, at)):
             raise _NotACall
-        tiles.append(found)
+        yield found
         at = found.end()
-    return tiles

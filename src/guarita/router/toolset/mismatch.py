@@ -44,6 +44,7 @@ def _affordable(schema: Schema, value: Any, steps: int) -> bool:
             queue += islice(((each, member) for each in subschemas(node, _UNNAMED) for member in held.values()), steps)
         elif type(held) is list:
             queue += islice(((each, item) for each in subschemas(node, FOR_ITEMS) for item in held), steps)
+        steps -= len(node.get("required", ())) + len(node.get("enum", ())) // 100  # Errors copy these too.
         if len(queue) > steps:
             return False
     return True

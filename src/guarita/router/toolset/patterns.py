@@ -13,7 +13,9 @@ from jsonschema_rs import Draft202012Validator, FancyRegexOptions, RegexOptions,
 from guarita.router.cache import SizedCache
 
 LINEAR = RegexOptions()
-_MAX_WEIGHT = 200_000
+MAX_COST = 100_000  # Of all the patterns in a request.
+_MAX_WEIGHT = 60_000
+_BYTES_PER_WEIGHT = 200
 
 _TOKEN = re.compile(
     r"""(?P<look>\(\?<?[=!]) | (?P<open>\() | (?P<close>\)) | (?P<back>\\[1-9k]) | (?P<repeat>[*+])
@@ -21,29 +23,35 @@ _TOKEN = re.compile(
       | \\[pPu]\{[^}]{0,64}\} | \\. | \[(?:\\.|[^\]\\])*+\]? | .""",
     re.VERBOSE | re.DOTALL,
 )
-_ONE_RUN = re.compile(r"\^(\.|\\\w|\\[pP]\{\w+\}|\[(?:\\.|[^\]\\])*+\])\{[\d,]+\}\$?")
+# The validator matches these by counting, and compiles no repeat.
+_ONE_RUN = re.compile(r"\^(\.|\\\w|\\[pP]\{\w+\}|\[(?:\\.|[^\]\\])*+\])\{\d+(?:,\d+)?\}\$")
 _UNICODE_CLASS = re.compile(r"\\[pP]")
+_BEYOND_ASCII = re.compile(r"^\.|^\[\^|\\[sSWDux]|[^\x00-\x7f]")
+# To ignore case, the engine goes through every character of a class, which may hold a million.
+_IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]*i")
+_VAST_CLASS = re.compile(r"\\[pP]|\[\[|-(?:\\[xu]\{|\\U|\\u[1-9a-fA-F]|[^\x00-\u0fff])")
 # JavaScript takes the dash of `[\w-.]` as itself, and Python writes `\Z` for the end of the text.
 _DIALECT = re.compile(r"(\\[wdsWDS])-(?!\])|(\\Z)|\\.", re.DOTALL)
 _BACKTRACKS = (10_000, 1_000, 100, 10)
 
-_patterns: "SizedCache[str, Pattern]" = SizedCache(32 << 20)
+_patterns: "SizedCache[str, Pattern]" = SizedCache(20 << 20)
 
 
 class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
-        self.length, self.weight, self._looks = _measure(source)
-        if _ONE_RUN.fullmatch(source):
-            self.length = 1  # However long the run may be, the engine is only ever at one point of it.
-        self.cost = 250 + len(source) + (self.weight if self.weight <= _MAX_WEIGHT else 0)  # To compile.
-        self.size = 100 * self.cost  # An estimate of its memory once compiled.
+        run = _ONE_RUN.fullmatch(source)
+        self.length, self.weight, self._looks = _measure(run[1] if run else source)
+        if _IGNORES_CASE.search(source):
+            self.weight += 10_000 * len(_VAST_CLASS.findall(source))
+        self.cost = 100 + len(source) + (self.weight if self.weight <= _MAX_WEIGHT else 0)  # To compile.
+        self.size = _BYTES_PER_WEIGHT * self.cost  # An estimate of its memory once compiled.
         self._engines: dict[int, Validator | None] = {}
 
     @cached_property
     def light(self) -> bool:
         """Whether a schema's validator can run it as written, with no watch on the cost."""
-        return self.length <= 200 and self.weight <= 2000 and _compile(self.source, 0, "ecma262") is not None
+        return self.length <= 200 and self.weight <= 2000 and self._compile(self.source, 0, "ecma262") is not None
 
     @property
     def runnable(self) -> bool:
@@ -52,13 +60,13 @@ class Pattern:
     def matches(self, text: str) -> bool | None:
         """None when the answer would cost too much, or no engine can read the pattern."""
         if not self._looks:
-            affordable = self.weight <= _MAX_WEIGHT and len(text) * self.length <= 2 * 10**7
+            affordable = self.weight <= _MAX_WEIGHT and len(text) * self.length <= 10**7
             engine = self._engine(0) if affordable else None
         else:
             # Between two backtracks a lookaround may scan the text, and again for each turn of a loop around it.
             scans = (len(text) + 1) ** min(self._looks, 20)
             allowance = next((each for each in _BACKTRACKS if each * scans <= 10**6), None)
-            engine = self._engine(allowance) if allowance and self.weight <= 2000 else None
+            engine = self._engine(allowance) if allowance and self.length <= 2000 and self.weight <= 20_000 else None
         if engine is None:
             return None
         error = next(engine.iter_errors(text), None)
@@ -70,9 +78,19 @@ class Pattern:
         if backtracks not in self._engines:
             source = _DIALECT.sub(lambda m: rf"{m[1]}\-" if m[1] else "$" if m[2] else m[0], self.source)
             # pydantic passes on patterns in the engine's own syntax, such as `(?i)`.
-            engine = _compile(source, backtracks, "ecma262") or _compile(source, backtracks, "engine")
+            engine = self._compile(source, backtracks, "ecma262") or self._compile(source, backtracks, "engine")
             self._engines[backtracks] = engine
         return self._engines[backtracks]
+
+    def _compile(self, source: str, backtracks: int, syntax: Literal["ecma262", "engine"]) -> Validator | None:
+        size = 300_000 + self.size  # The engine gives up early on a pattern that was weighed too lightly.
+        options = (
+            FancyRegexOptions(backtracks, size, syntax=syntax) if backtracks else RegexOptions(size, syntax=syntax)
+        )
+        try:
+            return Draft202012Validator({"pattern": source}, pattern_options=options, offline=True)
+        except ValidationError:
+            return None
 
 
 def pattern_for(source: str) -> Pattern:
@@ -84,14 +102,6 @@ def pattern_for(source: str) -> Pattern:
 
 def has_lookaround(source: str) -> bool:
     return any(token["look"] or token["back"] for token in _TOKEN.finditer(source))
-
-
-def _compile(source: str, backtracks: int, syntax: Literal["ecma262", "engine"]) -> Validator | None:
-    options = FancyRegexOptions(backtracks, syntax=syntax) if backtracks else RegexOptions(syntax=syntax)
-    try:
-        return Draft202012Validator({"pattern": source}, pattern_options=options, offline=True)
-    except ValidationError:
-        return None
 
 
 def _measure(source: str) -> tuple[int, int, int]:
@@ -115,6 +125,7 @@ def _measure(source: str) -> tuple[int, int, int]:
         elif token["close"] and len(groups) > 1:
             length, weight, looks = groups.pop()
         else:
-            length, weight, looks = 1, 400 if _UNICODE_CLASS.search(token[0]) else 1, int(bool(token["back"]))
+            weight = 400 if _UNICODE_CLASS.search(token[0]) else 10 if _BEYOND_ASCII.search(token[0]) else 1
+            length, looks = 1, int(bool(token["back"]))
     groups.append([length, weight, looks])
     return sum(g[0] for g in groups), sum(g[1] for g in groups), max(g[2] for g in groups)

@@ -1,15 +1,17 @@
 """Following a schema's references, inside that schema only, and measuring what they multiply."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote, urljoin
 
-from guarita.router.toolset.keywords import APPLICATORS, HOLDERS, IN_PLACE, REFERENCES, Node, subschemas
+from guarita.router.toolset.keywords import APPLICATORS, HOLDERS, IDENTIFIERS, IN_PLACE, REFERENCES, Node, subschemas
 
 MAX_TARGETS = 500
 MAX_EXPANSION = 100_000
 MAX_CHAIN = 32
 
+_OF_NOTE = HOLDERS | IDENTIFIERS | set(REFERENCES)
 _BASE = "https://schema.invalid/"  # Only something to resolve relative ids against.
 
 
@@ -26,11 +28,11 @@ class References:
         self._named: dict[str, Node] = {_BASE: root}
         self._pending: list[tuple[Node, str, str]] = []
         self._visit(root, _BASE)
+        resolve, escape = cache(self._resolve), cache(_escape)  # Many nodes name the same few targets.
         for node, reference, base in self._pending:  # It grows as outlying targets are visited.
-            self.targets[id(node)] = self._resolve(reference, base)
-            if "$ref" in node:  # zod leaves a name such as `endereço` unescaped, which the validator would refuse.
-                address, mark, fragment = reference.partition("#")
-                node["$ref"] = address + mark + quote(unquote(fragment), safe="/$")
+            self.targets[id(node)] = resolve(reference, base)
+            if "$ref" in node:
+                node["$ref"] = escape(reference)
         if len({id(target) for target in self.targets.values()}) > MAX_TARGETS:
             raise BadSchema(f"refers to more than {MAX_TARGETS} definitions")
 
@@ -49,6 +51,8 @@ class References:
             return
         self._seen.add(id(node))
         self.nodes.append(node)
+        if _OF_NOTE.isdisjoint(node):
+            return
         if type(name := node.get("$id")) is str:
             base, anchor = _locate(name, base)
             self._named.setdefault(f"{base}#{anchor}" if anchor else base, node)
@@ -90,7 +94,7 @@ class References:
         children: dict[int, list[int]] = {}
         parents = defaultdict(list)
         for node in self.nodes:
-            below = children[id(node)] = [id(child) for child in subschemas(node, keywords)]
+            below = children[id(node)] = [] if keywords.isdisjoint(node) else list(map(id, subschemas(node, keywords)))
             if type(target := self.targets.get(id(node))) is dict:
                 below.append(id(target))
             for child in below:
@@ -108,6 +112,12 @@ class References:
                 if not waiting[parent]:
                     ready.append(parent)
         return measures
+
+
+def _escape(reference: str) -> str:
+    """zod leaves a name such as `endereço` unescaped, which the validator would refuse."""
+    address, mark, fragment = reference.partition("#")
+    return address + mark + quote(unquote(fragment), safe="/$")
 
 
 def _locate(reference: str, base: str) -> tuple[str, str]:

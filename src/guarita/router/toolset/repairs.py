@@ -9,24 +9,24 @@ from guarita.router.toolset.places import Place
 from guarita.wire.changes import Change
 
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?|[\[{,]\s*+,)|,(?=\s*+[\]}])', re.DOTALL)
+_ALL_BUT_LAST_COMMAS = re.compile(r'(?:[^,"\[{]++|"(?:[^"\\]++|\\.)*+"?|[\[{,]\s*+,|[\[{]|,(?!\s*+[\]}]))++', re.DOTALL)
+_MAY_HOLD_JSON = (str, dict, list)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # "1.500" is fifteen hundred in Brazil.
 
 
-def mend_text(text: str, tool: str, changes: list[Change]) -> str:
-    """Valid JSON with the same meaning as `text`, which is not. Raises `BadJson`."""
+def read_mended(text: str, tool: str, changes: list[Change]) -> Any:
+    """The value that `text`, which is not valid JSON, stands for. Raises `BadJson`."""
     if fenced := _FENCE.fullmatch(text.strip()):
         text = fenced[1].strip()
         changes.append(Change("repaired_arguments", tool, "removed a code fence"))
-    trimmed = _STRING_OR_LAST_COMMA.sub(lambda found: found[1] or "", text)
+    trimmed = "".join(_ALL_BUT_LAST_COMMAS.findall(text))
     if trimmed != text:
         changes.append(Change("repaired_arguments", tool, "removed a trailing comma"))
     try:
-        exact.read(trimmed)
+        return exact.read_spelled(trimmed)
     except exact.BadJson:
-        trimmed = exact.write(exact.read_spelled(trimmed))
         changes.append(Change("repaired_arguments", tool, "escaped control characters in a string"))
-    return trimmed
+        return exact.read_spelled(trimmed, lenient=True)
 
 
 def decoded(text: str, place: Place) -> tuple[Any] | None:
@@ -34,7 +34,7 @@ def decoded(text: str, place: Place) -> tuple[Any] | None:
     if _THOUSANDS.fullmatch(text.strip()):
         return None
     try:
-        value = exact.read_spelled(text)
+        value = exact.read_spelled(text, lenient=True)
     except exact.BadJson:
         return None
     return (value,) if exact.kind_of(value) in place.kinds - {"string"} else None
@@ -50,12 +50,16 @@ def decode_strings(value: Any, root: Place, tool: str, originals: Mapping[str, s
         if depth > exact.MAX_DEPTH or not place.nodes:
             return value
         if type(value) is list:
-            return [visit(item, place.item(index), f"{where}[]", depth + 1) for index, item in enumerate(value)]
-        if type(value) is dict:
+            where += "[]"
+            for index, item in enumerate(value):
+                if type(item) in _MAY_HOLD_JSON:
+                    value[index] = visit(item, place.item(index), where, depth + 1)
+        elif type(value) is dict:
             for key, member in value.items():
-                name = originals.get(key, key)
-                told = name if name in place.properties else "*"  # Any other key is data, and stays out of reports.
-                value[key] = visit(member, place.member(name), f"{where}.{told}"[:300], depth + 1)
+                if type(member) in _MAY_HOLD_JSON:
+                    name = originals.get(key, key)
+                    told = name if name in place.properties else "*"  # Any other key is data, and stays out of reports.
+                    value[key] = visit(member, place.member(name), f"{where}.{told}"[:300], depth + 1)
         return value
 
     return visit(value, root, tool, 0)

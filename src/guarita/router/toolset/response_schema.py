@@ -15,7 +15,7 @@ from guarita.wire.errors import invalid
 
 _Fit = tuple[Raw | None, bool, tuple[Change, ...]]
 _PLACE = "response_format"
-_fits: SizedCache[tuple[bytes, str, bool], _Fit] = SizedCache(8 << 20)
+_fits: SizedCache[tuple[bytes, str, bool], _Fit] = SizedCache(4 << 20)
 
 
 def fit_response_schema(schema: Raw, rules: Rules, strict: bool) -> _Fit:

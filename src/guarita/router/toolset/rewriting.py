@@ -19,10 +19,11 @@ from guarita.router.toolset.keywords import (
 )
 from guarita.router.toolset.places import Places
 from guarita.router.toolset.schema import Schema
-from guarita.router.toolset.translation import WRAPPER
+from guarita.router.toolset.translation import WRAPPER, Nulls
 from guarita.wire.changes import Change
 
 NOT_AT_ROOT = frozenset({*COMBINATORS, "not", "enum", "const"})
+_STRUCTURAL = APPLICATORS | DEFINITIONS | IDENTIFIERS | {*REFERENCES, "required", "dependentRequired"}
 _PLAIN_REFERENCE = re.compile(r"#(/[\w$/~.-]+)?", re.ASCII)
 
 
@@ -39,8 +40,9 @@ class Rewriter:
         self.places = Places(schema)
         self.changes: dict[Change, None] = {}  # In order, each once.
         self.wrapped = False
-        self.nulled: dict[int, list[str]] = {}
+        self.nulled: dict[int, Nulls] = {}
         self._targets = set(map(id, schema.targets.values()))
+        self._noted: set[str] = set()
         self._names: dict[int, str] = {}
         self._definitions: dict[str, Any] = {}
 
@@ -81,7 +83,9 @@ class Rewriter:
             return original
         node: Node = {}
         for keyword, held in original.items():
-            if keyword in REFERENCES:
+            if keyword not in _STRUCTURAL:
+                node[keyword] = self._renamed(held) if self.aliases else held
+            elif keyword in REFERENCES:
                 node["$ref"] = self._refer(self.schema.targets[id(original)], held)
             elif keyword == "properties":
                 node[keyword] = {self._alias(key): self.node(each, f"{where}.{key}") for key, each in held.items()}
@@ -91,8 +95,6 @@ class Rewriter:
                 node[keyword] = [self._alias(name) for name in held]
             elif keyword == "dependentRequired":
                 node[keyword] = {self._alias(key): list(map(self._alias, names)) for key, names in held.items()}
-            elif keyword not in DEFINITIONS and keyword not in IDENTIFIERS:
-                node[keyword] = self._renamed(held) if self.aliases else held
         self.adapt(node, original, where)
         return node
 
@@ -100,7 +102,9 @@ class Rewriter:
         """Edit `node`, a copy of `original` whose subschemas are done."""
 
     def note(self, detail: str) -> None:
-        self.changes[Change("rewritten_schema", self.name, detail)] = None
+        if detail not in self._noted:
+            self._noted.add(detail)
+            self.changes[Change("rewritten_schema", self.name, detail)] = None
 
     def describe(self, node: Node, keyword: str, where: str) -> None:
         """Move a keyword into the description, where the model can still read it."""

@@ -8,14 +8,13 @@ from jsonschema_rs import Draft202012Validator, ValidationError, Validator
 from guarita.router.toolset import exact
 from guarita.router.toolset.drafts import OLD_KEYWORDS, modernize
 from guarita.router.toolset.keywords import ASSERTIONS, HOLDERS, REFERENCES, Node, subschemas
-from guarita.router.toolset.patterns import LINEAR, Pattern, pattern_for
+from guarita.router.toolset.patterns import LINEAR, MAX_COST, Pattern, pattern_for
 from guarita.router.toolset.references import BadSchema, References
 from guarita.router.toolset.watched import WATCHED_KEYWORDS
 
 MAX_BYTES = 512 << 10
-MAX_NODES = 20_000
+MAX_NODES = 5000
 MAX_PATTERN_LENGTH = 10_000
-MAX_PATTERN_COST = 500_000
 
 _LINKS = frozenset({*REFERENCES, "$id"})
 _COUNTS = {f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")}
@@ -60,7 +59,6 @@ class Schema:
         counts = (node.get(keyword, 0) for keyword in self.keywords & _COUNTS for node in self.nodes)
         if not self.keywords <= _ORDINARY or any(type(count) is not int for count in counts):
             _ = self.validator
-        self.size = 12 * len(text) + 400 * len(self.nodes) + sum(each.size for each in self.patterns.values())
 
     @cached_property
     def validator(self) -> Validator:
@@ -116,7 +114,7 @@ class Schema:
                     raise BadSchema(f"has a pattern of more than {MAX_PATTERN_LENGTH:,} characters")
                 pattern = self.patterns[source] = pattern_for(source)
                 cost += pattern.cost
-                if cost > MAX_PATTERN_COST:
+                if cost > MAX_COST:
                     raise BadSchema("has too many patterns, or too large ones. Use `maxLength` for long repeats")
         for source in of_names:
             if not self.patterns[source].light:

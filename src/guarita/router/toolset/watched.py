@@ -43,8 +43,10 @@ class _UniqueItems:
         self._asked = value is True
 
     def validate(self, instance: Any) -> None:
-        if self._asked and type(instance) is list and len(set(map(_identity, instance))) < len(instance):
-            raise ValueError("the list has an item more than once")
+        if self._asked and type(instance) is list:
+            identity = hex if set(map(type, instance)) == {int} else _identity
+            if len(set(map(identity, instance))) < len(instance):
+                raise ValueError("the list has an item more than once")
 
 
 def _identity(value: Any) -> Any:
