@@ -2,7 +2,8 @@ from datetime import date
 
 import pytest
 
-from guarita.catalog.listings import snapshot
+from guarita.catalog import Catalog
+from guarita.catalog.listings import ListedModel, snapshot
 from guarita.wire.errors import GatewayError
 
 
@@ -46,6 +47,10 @@ def test_an_id_and_its_native_alias_lead_to_the_provider(catalog, id, provider, 
 )
 def test_an_unknown_id_suggests_the_close_one_first(catalog, typed, meant):
     assert f"Did you mean {meant!r}" in refusal(catalog, typed)
+
+
+def test_a_slip_in_a_short_name_is_recognised():
+    assert "Did you mean 'acme/two'" in refusal(Catalog({}, [ListedModel("acme/two", "Two", ())]), "acme/tow")
 
 
 @pytest.mark.parametrize("id", ["", "xyzzy", "z" * 1_000_000], ids=len)

@@ -1,5 +1,6 @@
 """Finding a model by its id."""
 
+import difflib
 from collections.abc import Iterable, Iterator, Mapping
 
 from guarita.catalog.listings import ListedModel, Retirement
@@ -65,7 +66,9 @@ class Catalog:
         asked = _letter_pairs(id)
         scores = {id: len(asked & pairs) / len(asked | pairs) for id, pairs in self._pairs.items()}
         best = sorted(scores, key=scores.__getitem__, reverse=True)[:3]
-        return [id for id in best if scores[id] >= max(0.3, scores[best[0]] * 0.8)]
+        close = [id for id in best if scores[id] >= max(0.3, scores[best[0]] * 0.8)]
+        # One slip in a short name leaves it few of its pairs.
+        return close or difflib.get_close_matches(id, list(self._listed), n=1, cutoff=0.85)
 
 
 def _letter_pairs(id: str) -> set[str]:
