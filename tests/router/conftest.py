@@ -45,6 +45,25 @@ provider = "cheap"
 model = "cheap-3"
 supported_parameters = ["tools"]
 
+[providers.east]
+dialect = "gemini"
+base_url = "FAKE/east/v1beta"
+
+[providers.west]
+dialect = "gemini"
+base_url = "FAKE/west/v1beta"
+
+[[models."acme/regions".endpoints]]
+provider = "east"
+model = "gemini-3-flash-preview"
+supported_parameters = ["tools"]
+rules = { thinking = "optional" }  # It reasons, but the gateway does not know.
+
+[[models."acme/regions".endpoints]]
+provider = "west"
+model = "gemini-3-flash-preview"
+supported_parameters = ["tools"]
+
 [[models."acme/toolless".endpoints]]
 provider = "cheap"
 model = "cheap-4"

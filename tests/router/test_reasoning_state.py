@@ -4,14 +4,16 @@ import time
 import openai
 import pytest
 from anyio.from_thread import start_blocking_portal
+from msgspec.structs import replace
 
 from guarita.accounts import create_key
-from guarita.router.state import TurnState
+from guarita.router.ids import new_turn
+from guarita.router.state import TurnState, recall
 from guarita.router.vault import Vault
 from guarita.server import serving
 from guarita.store.database import Database
 from guarita.testing import Call, Turn
-from guarita.wire.messages import ReasoningDetail
+from guarita.wire.messages import FunctionCall, Message, ReasoningDetail, ToolCall
 from tests.support.gateway import SIX, calls, echo, function, user
 
 THOUGHT = "The customer sounds impatient"
@@ -19,6 +21,12 @@ LOOK = Turn("One moment.", [Call("status", {"order": 7})], reasoning=THOUGHT)
 OPTIONS = {"tools": [function("status", strict=True, order={"type": "integer"})], "reasoning_effort": "high"}
 CLAUDE = SIX["anthropic"]
 BOUND = "anthropic/claude-sonnet-5.5"  # It signs everything that came before its thinking.
+LOOSE = function("status", order={"type": "integer"})
+JSON = {"type": "json_object"}
+
+
+def signature_of(reply):
+    return reply.choices[0].message.reasoning_details[0]["data"]
 
 
 def opened(gateway, model=CLAUDE, script=(LOOK, "Done"), **options):
@@ -118,6 +126,49 @@ def test_an_edited_conversation_goes_on_and_is_refused_only_once(gateway):
     assert calls(second) and lost(second)
     gateway.ask(BOUND, messages + echo(second, bare=True), **OPTIONS)
     assert len(gateway.fake.refusals) == 1 and thought_was_sent(gateway)
+
+
+def test_state_is_kept_for_a_model_that_was_not_known_to_reason(gateway, stream):
+    gateway.fake.play([LOOK, "Done"])
+    messages = [user("Where is order 7?")]
+    first = gateway.ask("acme/regions", messages, tools=[LOOSE], stream=stream)
+    gateway.ask("acme/regions", messages + echo(first, bare=True), tools=[LOOSE])
+    assert signature_of(first).encode() in gateway.fake.requests[1].raw
+
+
+def test_state_without_its_origin_still_goes_to_no_other_endpoint(gateway):
+    gateway.fake.play([LOOK, "Done"])
+    messages = [user("Where is order 7?")]
+    first = gateway.ask("acme/regions", messages, tools=[LOOSE])
+    messages += echo(first)
+    for detail in messages[1]["reasoning_details"]:
+        del detail["origin"]
+    gateway.ask("acme/regions", messages, tools=[LOOSE], provider={"only": ["west"]})
+    assert signature_of(first).encode() not in gateway.fake.requests[1].raw and not gateway.fake.refusals
+
+
+@pytest.mark.parametrize("formats", [(None, JSON, JSON, None), (JSON, JSON, None, JSON)], ids=["added", "removed"])
+@pytest.mark.parametrize("bare", [False, True])
+def test_signed_thinking_survives_a_change_of_an_emulated_format(gateway, formats, bare):
+    gateway.fake.play([LOOK, LOOK, Turn("{}", reasoning="Hm"), "Bye"])
+    messages = [user("Where is order 7?")]
+    for wanted in formats:
+        reply = gateway.ask(BOUND, messages, **OPTIONS, response_format=wanted)
+        messages += echo(reply, bare=bare) + ([] if calls(reply) else [user("Thanks")])
+        assert not lost(reply) and not gateway.fake.refusals
+        told = [message.text for message in gateway.fake.requests[-1].conversation.messages if "JSON" in message.text]
+        assert not wanted or any("write one JSON object" in text for text in told)
+    assert thought_was_sent(gateway)
+
+
+def test_a_refusal_is_remembered_even_if_the_next_turn_has_no_reasoning(gateway):
+    state = TurnState("a@b", [], fresh=True)
+    endpoint = replace(gateway.config.catalog.require(BOUND).endpoints[0], tag="a@b")
+    thought = Message("assistant", "Hi", reasoning_details=[ReasoningDetail("reasoning.text", origin="a@b")])
+    turn = new_turn(endpoint, saved=True)
+    called = Message("assistant", None, [ToolCall(f"{turn}0", FunctionCall("status"))])
+    before, _, after = recall([thought, called, thought], {turn: state}, endpoint)
+    assert not before.reasoning_details and after.reasoning_details
 
 
 async def test_state_is_shared_and_expires(database_url, monkeypatch):

@@ -4,9 +4,12 @@ from collections import Counter
 import openai
 import pytest
 
+from guarita.router.generation import Attempt
+from guarita.router.health import Health
 from guarita.testing import Call, Turn, each_question, faults
 from guarita.wire.tokens import Tokens
-from tests.support.gateway import echo, function, user
+from tests.router.conftest import HOSTS
+from tests.support.gateway import echo, function, running, user
 
 HELLO = [user("Hello")]
 STATUS = [function("status", order={"type": "integer"})]
@@ -163,6 +166,44 @@ def test_a_model_that_thinks_may_be_silent_for_longer(gateway):
     gateway.fake.play([faults.slow("Hi", wait=0.8)])
     reply = gateway.ask("acme/one", HELLO, stream=True, reasoning_effort="high")
     assert reply.choices[0].message.content == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("model", "after", "seconds"),
+    [
+        ("acme/one", "Let me think.", "1.2"),
+        ("acme/one", Call("status", {"order": 1}), "1.2"),
+        ("acme/one", Call("status", '{"order":'), "0.3"),
+        ("deepseek/deepseek-flash", "Let me think.", "0.3"),
+    ],
+    ids=["after text", "after a call", "inside a call", "a model that thinks aloud"],
+)
+def test_silence_is_taken_for_thinking_only_where_it_can_be(gateway, model, after, seconds):
+    gateway.fake.play([faults.stall(after)])
+    with pytest.raises(openai.APIError, match=f"nothing came for {seconds} seconds"):
+        gateway.ask(model, HELLO, tools=STATUS, stream=True, reasoning_effort="high")
+
+
+def test_a_hung_endpoint_is_rested_though_callers_give_up_first(tmp_path):
+    with running(tmp_path, HOSTS.replace("rest = 0.5", "connect_timeout = 0.2").replace("= 1.2", "= 60")) as gateway:
+        gateway.fake.play(by_host(faults.stall()))
+        for _ in range(2):
+            with pytest.raises(openai.APITimeoutError):
+                gateway.client.with_options(timeout=1).chat.completions.create(model="acme/two", messages=HELLO)
+            assert gateway.fake.requests[-1].done.wait(10)
+        assert gateway.ask("acme/two", HELLO).provider == "dear"
+        assert asked(gateway) == ["cheap", "cheap", "dear"]
+
+
+def test_only_a_failed_probe_lengthens_a_rest(monkeypatch):
+    health = Health(rest=10)
+    monkeypatch.setattr(time, "monotonic", lambda: 100)
+    for _ in range(50):
+        health.failed(Attempt("a@b", "a", "b", duration_ms=2000))
+    assert health.rest_until == 110
+    monkeypatch.setattr(time, "monotonic", lambda: 115)
+    health.failed(Attempt("a@b", "a", "b", duration_ms=2000))
+    assert health.rest_until == 135
 
 
 def test_traffic_leaves_an_endpoint_that_spoils_calls_and_returns_when_it_recovers(fresh, look_up):

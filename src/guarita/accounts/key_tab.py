@@ -2,15 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from guarita.accounts.budgets import Budgets
 from guarita.accounts.keys import Key
 from guarita.accounts.ledger import MOST_COST, Ledger, to_row
 from guarita.accounts.purse import Purse
-from guarita.accounts.worst_case import worst_case
+from guarita.accounts.worst_case import DEAREST, worst_case
 from guarita.catalog.models import Endpoint
 from guarita.router.generation import Attempt, Generation
-from guarita.router.tab import Tab
+from guarita.router.tab import Extras, Tab
 from guarita.store.database import Database, DatabaseUnavailable
 from guarita.wire.errors import GatewayError
 
@@ -28,6 +29,7 @@ class KeyTab(Tab):
     _purse: Purse | None = None
     _reserved = 0
     _spent = 0
+    _extras = DEAREST
 
     def __init__(self, key: Key, db: Database, budgets: Budgets, ledger: Ledger) -> None:
         self.secret = key.secret
@@ -41,6 +43,10 @@ class KeyTab(Tab):
             message = f"This key may not use {model_id}. It may use {', '.join(models[:20])}."
             raise GatewayError(403, "permission_denied", message, param="model")
 
+    def foresee(self, extras: Callable[[], Extras]) -> None:
+        if self._key.budget is not None:
+            self._extras = extras()
+
     async def reserve(
         self, generation: Generation, endpoint: Endpoint, prompt_bytes: int, images: int, max_tokens: int | None
     ) -> int | None:
@@ -53,7 +59,7 @@ class KeyTab(Tab):
                 " it. Give it a `price` in guarita.toml, or choose another model."
             )
             raise GatewayError(403, "permission_denied", message, param="model")
-        case = worst_case(endpoint, endpoint.price, prompt_bytes, images, max_tokens)
+        case = worst_case(endpoint, endpoint.price, prompt_bytes, images, max_tokens, self._extras)
         if not (case.prompt or case.per_token):
             return max_tokens
         if self._reserved:  # For an attempt that was never sent.

@@ -1,11 +1,15 @@
 """What tokens cost."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from guarita.wire.money import Picos
 from guarita.wire.tokens import Tokens
 
 DAY = 86_400
+
+CacheWrites = Literal["none", "5m", "1h"]  # The longest-lived that a request can cause.
 
 
 class Price(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -49,13 +53,16 @@ class Price(Struct, frozen=True, omit_defaults=True, gc=False):
             total += tokens.cache_write * short + min(tokens.cache_write_1h, tokens.cache_write) * (long - short)
         return total
 
-    def ceiling(self, prompt_tokens: int) -> tuple[Picos, Picos]:
-        """The most that one prompt token and one completion token can cost, at any hour and with any caching."""
-        prompt = max(self.input, self.cache_read or 0, *self._writes())
+    def ceiling(self, prompt_tokens: int, writes: CacheWrites = "1h") -> tuple[Picos, Picos]:
+        """The most that one prompt token and one completion token can cost, at any hour."""
+        prompt = max(self.input, self.cache_read or 0)
+        if writes != "none":
+            short, long = self._writes()
+            prompt = max(prompt, short, long if writes == "1h" else 0)
         completion = max(self.output, self.thinking_output or 0)
         for override in self.overrides:
             if prompt_tokens >= override.min_prompt_tokens:
-                other_prompt, other_completion = override.price.ceiling(prompt_tokens)
+                other_prompt, other_completion = override.price.ceiling(prompt_tokens, writes)
                 prompt, completion = max(prompt, other_prompt), max(completion, other_completion)
         return prompt, completion
 

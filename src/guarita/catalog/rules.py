@@ -69,6 +69,10 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
     format_with_tools: bool = True
     unsupported_settings: tuple[str, ...] = ()  # Never sent, whatever the catalog lists for the model.
 
+    # What a budget must allow for
+    added_tokens: int = 200  # The most that the provider adds to a prompt without tools.
+    thinking_beyond_limit: int = 0  # The most tokens of reasoning, where the output limit does not count them.
+
     # Spelling, which only the dialects read
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     seed_field: Literal["seed", "random_seed"] = "seed"

@@ -39,7 +39,7 @@ class Watchdog:
 class Deadline:
     """Like `asyncio.timeout`. Assign to `seconds` to renew it."""
 
-    __slots__ = ("_watchdog", "passed", "seconds", "task")
+    __slots__ = ("_watchdog", "allowed", "passed", "seconds", "task")
 
     def __init__(self, watchdog: Watchdog, seconds: float) -> None:
         task = asyncio.current_task()
@@ -47,6 +47,7 @@ class Deadline:
         self._watchdog = watchdog
         self.task = task
         self.seconds = seconds
+        self.allowed = seconds  # What a renewal gives, for an owner that needs to remember it.
         self.passed = False
 
     def __enter__(self) -> "Deadline":

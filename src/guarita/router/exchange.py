@@ -19,7 +19,7 @@ from guarita.router.itinerary import Itinerary
 from guarita.router.job import Job, accept
 from guarita.router.leg import Leg
 from guarita.router.reply import Emit, Reply
-from guarita.router.state import TurnState, forget, recall, saved_turns
+from guarita.router.state import TurnState, forget, latest_state, recall, saved_turns
 from guarita.router.tab import Tab
 from guarita.router.tracing import describe_attempt, span
 from guarita.wire.changes import Change
@@ -80,7 +80,7 @@ class Exchange:
             try:
                 outcome = await self._ask(endpoint, emit)
             except GatewayError as refusal:  # It does not fit this endpoint, or the budget does not cover it.
-                error = error or refusal
+                error = refusal if self._emitted else error or refusal
                 continue
             if isinstance(outcome, Reply):
                 if several:
@@ -113,18 +113,22 @@ class Exchange:
     async def _prepare(self, endpoint: Endpoint, emit: Emit | None) -> Leg:
         job, correcting = self._job, bool(self._asides)
         messages = recall(job.messages, self._states, endpoint) + self._asides
+        signed = None
         if self._fresh:
             messages = forget(messages)
-        fitted = fit(job, messages, endpoint)
+        elif self._states and endpoint.rules.binds_thinking:
+            signed = latest_state(saved_turns(job.messages), self._states, endpoint)
+        fitted = fit(job, messages, endpoint, None, signed)
         wishes = job.request.provider
         if wishes and wishes.require_parameters:
             dropped = [change.where for change in fitted.changes if change.kind == "dropped_parameter"]
             if lacking := lacks(dropped):
                 raise nothing_left([(endpoint, lacking)])
         leg = Leg(job, endpoint, fitted, self._draft, emit, correcting=correcting)
+        self._tab.foresee(leg.extras)
         cap = await self._tab.reserve(self.generation, endpoint, leg.prompt_bytes, len(job.images), fitted.max_tokens)
         if cap and cap != fitted.max_tokens and cap < (fitted.prompt.max_tokens or cap + 1):
-            fitted = fit(job, messages, endpoint, cap)
+            fitted = fit(job, messages, endpoint, cap, signed)
             fitted.changes.append(Change("capped_output", "max_tokens", f"set to {cap}, which the budget can afford"))
             leg = Leg(job, endpoint, fitted, self._draft, emit, correcting=correcting)
         return leg
@@ -138,6 +142,9 @@ class Exchange:
         with span("chat", {}, "CLIENT") as current:
             try:
                 outcome = await leg.travel(router.transport, router.config.routing)
+            except asyncio.CancelledError:
+                health.abandoned(attempt, router.config.routing.connect_timeout)
+                raise
             finally:
                 self._emitted |= leg.emitted
                 billing.add(generation, attempt)
@@ -152,18 +159,24 @@ class Exchange:
         elif kind_of(outcome) == "invalid_tool_call":
             health.called(valid=False)
         elif not blames_request(kind_of(outcome)):
-            health.failed(outcome.retry_after)
+            health.failed(attempt, outcome.retry_after)
         return outcome
 
     async def _deliver(self, leg: Leg, held: list[Event], emit: Emit | None) -> Reply:
         generation, draft, details = self.generation, self._draft, leg.gate.details
         vault, secret = self._router.vault, self._tab.secret
-        message = draft.message([] if self._job.hides_reasoning and vault else details)
+        asides = _told(self._asides, leg)
+        # A turn without calls is not saved, so thinking that is bound to its asides would be refused if sent back.
+        useless = asides and not draft.calls and leg.endpoint.rules.binds_thinking
+        message = draft.message([] if useless or (self._job.hides_reasoning and vault) else details)
         if self._fresh:
             generation.changes.append(Change("lost_reasoning", "messages", "the endpoint refused its earlier state"))
-        if details and draft.calls and vault and secret and (turn := saved_turn(draft.calls[0].id)):
-            state = TurnState(leg.endpoint.tag, details, message.text or None, _told(self._asides, leg), self._fresh)
-            if not await vault.save(secret, turn, state):
+        if draft.calls and vault and secret and (turn := saved_turn(draft.calls[0].id)):
+            text, instruction = message.text or None, leg.fitted.instruction
+            state = TurnState(leg.endpoint.tag, details, text, asides, self._fresh, instruction)
+            if not details and not self._fresh:
+                vault.note_none(secret, turn)
+            elif not await vault.save(secret, turn, state):
                 generation.changes.append(Change("lost_reasoning", "reply", "its state could not be saved"))
         if emit and (last := [*held, *(message.reasoning_details or ())]):
             await emit(last)

@@ -73,7 +73,7 @@ class Gate:
         self._hold_calls = correcting or not job.request.stream
         # Under a forced choice, text alone is a breach, so it waits for the first call.
         self._hold_text = correcting or job.choice.forced
-        self._correcting = correcting
+        self._already_called = {call.function.name for call in draft.calls} if correcting else ()
         self._said: list[str] = []
         self._calls: list[_Call] = []
         self._permitted = 0
@@ -175,7 +175,7 @@ class Gate:
             return False
         if job.request.parallel_tool_calls is False and (self._permitted or self._draft.calls):
             return False
-        if self._correcting and any(call.function.name == name for call in self._draft.calls):
+        if name in self._already_called:
             return False  # The caller already has this call from the reply being corrected, and would run it twice.
         if job.choice.allowed:
             return name in job.choice.allowed
@@ -184,12 +184,17 @@ class Gate:
     def _deliver(self, call: _Call, passed: list[Event]) -> None:
         draft = self._draft
         if draft.turn is None:
-            stateful = self._fitted.thinking and self._endpoint.rules.reasoning_format is not None
-            draft.turn = new_turn(self._endpoint, saved=stateful or bool(self.details))
+            draft.turn = new_turn(self._endpoint, saved=bool(self.details) or self._state_may_follow())
         call.number = len(draft.calls)
         call_id = f"{draft.turn}{call.number}"
         draft.calls.append(ToolCall(call_id, FunctionCall(call.name)))
         passed.append(CallStart(call.number, call_id, call.name))
+
+    def _state_may_follow(self) -> bool:
+        """A model may reason unknown to the rules, and most APIs stream its state after the call has begun."""
+        endpoint, fitted = self._endpoint, self._fitted
+        late = fitted.prompt.stream and endpoint.dialect != "anthropic"
+        return endpoint.rules.reasoning_format is not None and (fitted.thinking or late)
 
     def _release_text(self, passed: list[Event]) -> None:
         self._hold_text = False

@@ -9,12 +9,14 @@ _SUSPECT_BELOW = 0.9
 _CALLS_TO_CLEAR = 16  # An endpoint that spoils one call in four passes this once in a hundred tries.
 _FAILURES_TO_REST = 2
 _LONGEST_REST = 8  # In multiples of `routing.rest`.
+_UNUSUAL_WAIT = 4  # In multiples of the endpoint's latency.
 
 
 class Health:
     def __init__(self, rest: float) -> None:
         self._rest = rest
         self._failures = 0
+        self._counted_at = 0.0  # The latest failure that counted.
         self._valid_streak = 0
         self._passed_over = 0
         self.rest_until = 0.0
@@ -35,12 +37,21 @@ class Health:
         if self._failures >= _FAILURES_TO_REST:
             self.rest_until = max(self.rest_until, time.monotonic() + self._rest)
 
-    def failed(self, retry_after: float | None) -> None:
+    def failed(self, attempt: Attempt, retry_after: float | None = None) -> None:
+        now = time.monotonic()
         self.attempts += 1
         self.uptime -= _SMOOTHING * self.uptime
-        self._failures += 1
+        # The requests that one outage caught in flight are one piece of news. Only a failed probe lengthens a rest.
+        if self._failures < _FAILURES_TO_REST or now - attempt.duration_ms / 1000 >= self._counted_at:
+            self._failures, self._counted_at = self._failures + 1, now
         rests = min(max(self._failures - _FAILURES_TO_REST + 1, 0), _LONGEST_REST)
-        self.rest_until = time.monotonic() + max(rests * self._rest, min(retry_after or 0, 3600))
+        self.rest_until = max(self.rest_until, now + max(rests * self._rest, min(retry_after or 0, 3600)))
+
+    def abandoned(self, attempt: Attempt, least_wait: float) -> None:
+        """Callers often time out before the gateway does, and a hung endpoint would then never be seen to fail."""
+        unusual = max(least_wait * 1000, _UNUSUAL_WAIT * (self.latency_ms or 0))
+        if attempt.latency_ms is None and attempt.duration_ms >= unusual:
+            self.failed(attempt)
 
     def answered(self, attempt: Attempt) -> None:
         self.attempts += 1

@@ -5,6 +5,7 @@ import time
 from msgspec.structs import replace
 
 from guarita.catalog.models import Endpoint
+from guarita.catalog.prices import CacheWrites
 from guarita.config.settings import Routing
 from guarita.dialects import DIALECTS
 from guarita.dialects.base import Failure
@@ -15,8 +16,11 @@ from guarita.router.gate import Breach, Draft, Gate
 from guarita.router.generation import Attempt
 from guarita.router.job import Job
 from guarita.router.reply import Emit
+from guarita.router.tab import Extras
 from guarita.router.transport import Transport
-from guarita.wire.events import Event
+from guarita.wire.events import ArgumentsDelta, Event
+
+_THINK_ALOUD = ("reasoning_content", "thinking_chunks")  # These stream the reasoning itself, token by token.
 
 
 class Leg:
@@ -35,12 +39,25 @@ class Leg:
         self.gate = Gate(job, endpoint, fitted, draft, correcting=correcting)
         self.attempt = Attempt(endpoint.tag, endpoint.model_id, endpoint.provider.slug)
         self.emitted = False
-        self._began = 0.0
+        self._began = self._thinking_timeout = self._stall_timeout = 0.0
+
+    def extras(self) -> Extras:
+        prompt, endpoint = self.fitted.prompt, self.endpoint
+        writes: CacheWrites = "5m"  # Other APIs may write to a cache unasked.
+        if endpoint.dialect == "anthropic":
+            if b'"cache_control":' not in self.body:
+                writes = "none"
+            elif b'"ttl":"1h"' in self.body:
+                writes = "1h"
+        elif self._caches_for_an_hour:
+            writes = "1h"
+        return Extras(bool(prompt.tools or prompt.response_format), writes, self.fitted.thinking)
 
     async def travel(self, transport: Transport, routing: Routing) -> list[Event] | Breach | Failure:
         """Returns the events that were held back, if all is well. `attempt` is filled in however this ends."""
         attempt, reader, stream = self.attempt, self.reader, self.fitted.prompt.stream
         patience = routing.stall_timeout if stream and not self.fitted.thinking else routing.thinking_timeout
+        self._thinking_timeout, self._stall_timeout = routing.thinking_timeout, routing.stall_timeout
         began, self._began = time.time(), time.monotonic()
         body, self.body = self.body, b""
         failure = None
@@ -67,12 +84,22 @@ class Leg:
                 guess = billing.estimate(self.prompt_bytes, len(self.job.images), self.gate.written, limit)
             billing.bill(attempt, self.endpoint, reader, guess, began)
 
-    async def _take(self, events: list[Event]) -> None:
+    async def _take(self, events: list[Event]) -> float:
+        """Returns how long the provider may now be silent."""
         if self.attempt.latency_ms is None:
             self.attempt.latency_ms = self._elapsed()
         if (passed := self.gate.take(events)) and self._emit:
             self.emitted = True
             await self._emit(passed)
+        if self.fitted.thinking and events and self._may_think_after(events[-1]):
+            return self._thinking_timeout
+        return self._stall_timeout
+
+    def _may_think_after(self, event: Event) -> bool:
+        """In silence. Some models do so again after text or a call, but none inside a call's arguments."""
+        if self.endpoint.rules.reasoning_echo in _THINK_ALOUD:
+            return False
+        return type(event) is not ArgumentsDelta or event.text.rstrip()[-1:] in ("}", "")
 
     def _uncounted(self, failure: Failure | None) -> bool:
         """Whether the provider did work for which its own final count never came."""

@@ -21,16 +21,24 @@ class TurnState(Struct, omit_defaults=True):
     # Signed thinking is bound to all that came before it, including what the gateway added unseen by the client.
     asides: list[Message] = []
     fresh: bool = False  # The endpoint refused the state of earlier turns, so this turn was made without it.
+    instruction: str | None = None  # What the gateway added to the system prompt.
 
 
 def saved_turns(messages: list[Message]) -> list[str]:
     return [turn for message in messages if message.tool_calls and (turn := saved_turn(message.tool_calls[0].id))]
 
 
+def latest_state(turns: list[str], states: Mapping[str, TurnState], endpoint: Endpoint) -> TurnState | None:
+    return next(
+        (state for turn in reversed(turns) if (state := states.get(turn)) and state.origin == endpoint.tag), None
+    )
+
+
 def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: Endpoint) -> list[Message]:
     """What the client sent back comes first; saved state fills in what it dropped."""
     recalled: list[Message] = []
     unused = {turn: state for turn, state in states.items() if state.origin == endpoint.tag} if states else {}
+    refused = 0  # The endpoint refused the state of this many messages.
     for message in messages:
         if message.role == "assistant":
             state = None
@@ -38,21 +46,29 @@ def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: E
                 state = unused.pop(saved_turn(message.tool_calls[0].id) or "", None)
             if state:
                 if state.fresh:
-                    recalled = forget(recalled)
+                    refused = len(recalled)
                 recalled += state.asides
                 details = _own_details(message, endpoint)
                 if not details or _payloads(details) == _payloads(state.details):
                     details = state.details  # A client may have dropped their positions.
                 message = replace(message, content=message.content or state.text, reasoning_details=details)
             elif message.reasoning_details or message.reasoning_content or message.reasoning:
-                details = _own_details(message, endpoint) or _plain_details(message, states, endpoint)
+                details = []
+                if not _issued_elsewhere(message, states, endpoint):
+                    details = _own_details(message, endpoint) or _plain_details(message, endpoint)
                 message = replace(message, reasoning_details=details or None)
         recalled.append(message)
-    return recalled
+    return forget(recalled[:refused]) + recalled[refused:] if refused else recalled
 
 
 def forget(messages: list[Message]) -> list[Message]:
     return [replace(message, reasoning_details=None) if message.reasoning_details else message for message in messages]
+
+
+def _issued_elsewhere(message: Message, states: Mapping[str, TurnState], endpoint: Endpoint) -> bool:
+    """The saved state tells, where a client has dropped `origin`."""
+    state = states.get(saved_turn(message.tool_calls[0].id) or "") if message.tool_calls else None
+    return state is not None and state.origin != endpoint.tag
 
 
 def _own_details(message: Message, endpoint: Endpoint) -> list[ReasoningDetail]:
@@ -64,13 +80,11 @@ def _own_details(message: Message, endpoint: Endpoint) -> list[ReasoningDetail]:
     ]
 
 
-def _plain_details(message: Message, states: Mapping[str, TurnState], endpoint: Endpoint) -> list[ReasoningDetail]:
+def _plain_details(message: Message, endpoint: Endpoint) -> list[ReasoningDetail]:
     """Bare `reasoning_content`, as DeepSeek's own clients send it. It is not signed, so few endpoints can take it."""
     text = message.reasoning_content or message.reasoning
     if not text or message.reasoning_details or endpoint.rules.reasoning_echo not in _PLAIN_ECHOES:
         return []
-    if message.tool_calls and saved_turn(message.tool_calls[0].id) in states:
-        return []  # It is known to be another endpoint's.
     return [ReasoningDetail("reasoning.text", endpoint.rules.reasoning_format, text=text)]
 
 

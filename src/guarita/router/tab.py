@@ -1,7 +1,20 @@
 """How the router deals with whoever pays for a request."""
 
+from collections.abc import Callable
+
+from msgspec import Struct
+
 from guarita.catalog.models import Endpoint
+from guarita.catalog.prices import CacheWrites
 from guarita.router.generation import Attempt, Generation
+
+
+class Extras(Struct, frozen=True, gc=False):
+    """What an attempt can be billed for beyond its size. The defaults are the dearest."""
+
+    schemas: bool = True  # Tools or a response format, for which providers add instructions.
+    cache_writes: CacheWrites = "1h"
+    thinking: bool = True
 
 
 class Tab:
@@ -16,6 +29,9 @@ class Tab:
 
     def admit(self, model_id: str) -> None:
         """Raises `GatewayError` if the caller may not use this model."""
+
+    def foresee(self, extras: Callable[[], Extras]) -> None:
+        """Comes before each `reserve`. Finding the extras takes a pass over the body, so a tab asks only if it must."""
 
     async def reserve(
         self, generation: Generation, endpoint: Endpoint, prompt_bytes: int, images: int, max_tokens: int | None

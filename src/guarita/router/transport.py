@@ -37,12 +37,15 @@ class Transport:
         endpoint: Endpoint,
         body: bytes,
         reader: Reader,
-        take: Callable[[list[Event]], Awaitable[None]],
+        take: Callable[[list[Event]], Awaitable[float]],
         *,
         stream: bool,
         patience: float,
     ) -> Failure | None:
-        """Passes the reply through `reader` to `take`. `patience` is the longest silence, in seconds."""
+        """Passes the reply through `reader` to `take`.
+
+        `patience` is the longest silence, in seconds, until `take` returns another.
+        """
         url, headers, proxy = self._routes.get((endpoint.tag, stream)) or self._route(endpoint, stream)
         if tracing():
             headers = CIMultiDict(headers, **trace_headers())
@@ -58,7 +61,7 @@ class Transport:
                     detail = await _read(content, _ERROR_BYTES)
                     return DIALECTS[endpoint.dialect].read_error(response.status, response.headers, detail)
                 if stream:
-                    await self._relay(content, reader, take, deadline, patience)
+                    await self._relay(content, reader, take, deadline)
                     return reader.failure
                 whole = await _read(content, room)
             if len(whole) > room:
@@ -72,7 +75,7 @@ class Transport:
         except TimeoutError:
             if not deadline.passed:
                 raise
-            return _stalled(patience)
+            return _stalled(deadline.allowed)
         except aiohttp.ClientError as error:
             if response is not None:
                 return Failure(502, "the connection broke before the reply was whole", "cut_stream")
@@ -85,21 +88,20 @@ class Transport:
         self,
         content: aiohttp.StreamReader,
         reader: Reader,
-        take: Callable[[list[Event]], Awaitable[None]],
+        take: Callable[[list[Event]], Awaitable[float]],
         deadline: Deadline,
-        patience: float,
     ) -> None:
         room = self._config.limits.reply_bytes
         longest, idle_since = self._config.routing.thinking_timeout, None
         while piece := await content.readany():
             if events := reader.feed(piece):
                 deadline.seconds = math.inf  # A slow client is not the provider's fault.
-                await take(events)
-                deadline.seconds, idle_since = patience, None
+                deadline.seconds = deadline.allowed = await take(events)
+                idle_since = None
             else:
                 # Keep-alives may stand for thinking, but not for ever.
                 idle_since = idle_since or time.monotonic()
-                deadline.seconds = min(patience, idle_since + longest - time.monotonic())
+                deadline.seconds = min(deadline.allowed, idle_since + longest - time.monotonic())
                 if deadline.seconds < 0:
                     reader.failure = _stalled(longest)
             if content.total_bytes > room:

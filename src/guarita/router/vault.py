@@ -54,6 +54,10 @@ class Vault:
             return False
         return True
 
+    def note_none(self, secret: bytes, turn: str) -> None:
+        """Spares this process the search for state that the turn turned out not to have."""
+        self._keep(secret, turn, _Entry(None, 0, 0))
+
     async def load(self, secret: bytes, turns: list[str]) -> dict[str, TurnState]:
         entries = {turn: entry for turn in turns if (entry := self._cache.get((secret, turn)))}
         if missing := [turn for turn in turns if turn not in entries]:

@@ -9,7 +9,7 @@ from guarita.router.fit.options import fit_options
 from guarita.router.fit.settings import fit_format, fit_output_limit, fit_settings
 from guarita.router.fit.thinking import fit_thinking, opening_call, thinks
 from guarita.router.job import Job, accept
-from guarita.router.state import recall
+from guarita.router.state import TurnState, recall
 from guarita.router.toolset import FittedTools
 from guarita.wire.changes import Change
 from guarita.wire.messages import Message
@@ -22,6 +22,7 @@ class Fitted(Struct, gc=False):
     thinking: bool
     max_tokens: int | None  # The caller's limit or the budget's cap; the prompt may hold a default instead.
     nudge: Message | None  # Added after the caller's last message.
+    instruction: str | None  # Added to the system prompt.
     changes: list[Change]
 
 
@@ -31,8 +32,13 @@ def fit_request(request: ChatRequest, endpoint: Endpoint) -> Fitted:
     return fit(job, recall(job.messages, {}, endpoint), endpoint)
 
 
-def fit(job: Job, messages: list[Message], endpoint: Endpoint, cap: int | None = None) -> Fitted:
-    """`messages` is the job's history with this endpoint's reasoning state. `cap` is what a budget can afford."""
+def fit(
+    job: Job, messages: list[Message], endpoint: Endpoint, cap: int | None = None, signed: TurnState | None = None
+) -> Fitted:
+    """`messages` is the job's history with this endpoint's reasoning state. `cap` is what a budget can afford.
+
+    `signed` is the latest turn whose thinking is bound to the system prompt.
+    """
     request, rules = job.request, endpoint.rules
     changes: list[Change] = []
     if "tools" not in endpoint.supported_parameters and any(message.tool_calls for message in messages):
@@ -56,5 +62,8 @@ def fit(job: Job, messages: list[Message], endpoint: Endpoint, cap: int | None =
     )
     tools, nudge = fit_options(prompt, job, endpoint, active, changes)
     prompt.response_format, instruction = fit_format(request.response_format, endpoint, bool(prompt.tools), changes)
+    if signed and signed.instruction != instruction:
+        words = f"<system>For this reply only: {instruction or 'an answer in text need not be JSON.'}</system>"
+        nudge, instruction = Message("user", f"{nudge.text}\n{words}" if nudge else words), signed.instruction
     prompt.messages = fit_history([*messages, nudge] if nudge else messages, tools, rules, instruction, changes)
-    return Fitted(prompt, tools, active, limit, nudge, changes)
+    return Fitted(prompt, tools, active, limit, nudge, instruction, changes)

@@ -42,6 +42,11 @@ def fit_thinking(
         changes.append(Change("adjusted_parameter", "reasoning", f"turned off: the endpoint {obstacle}"))
         return OFF
     if effort is None:
+        if max_tokens and rules.thinking_beyond_limit and rules.thinking_switch == "enable_thinking":
+            # The output limit would leave reasoning, and so the cost, without a bound.
+            most = max(rules.min_thinking_budget, min(max_tokens, rules.max_thinking_budget))
+            changes.append(Change("emulated_parameter", "max_tokens", f"reasoning has its own limit of {most}"))
+            return Thinking(_nearest("medium", rules), most)
         return None
     if effort == "none":
         if rules.thinking != "always":
