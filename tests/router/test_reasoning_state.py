@@ -136,6 +136,14 @@ def test_state_is_kept_for_a_model_that_was_not_known_to_reason(gateway, stream)
     assert signature_of(first).encode() in gateway.fake.requests[1].raw
 
 
+def test_a_turn_in_which_the_model_did_not_reason_has_lost_nothing(gateway, stream):
+    gateway.fake.play([Call("status", {"order": 7}), "Done"])
+    first, second = gateway.loop("acme/one", [user("Where is order 7?")], **OPTIONS, bare=True, stream=stream)
+    record = gateway.client.get(f"/generation?id={second.id}", cast_to=object)["data"]
+    assert not getattr(first.choices[0].message, "reasoning_details", None)
+    assert "lost_reasoning" not in [change["kind"] for change in record["changes"]]
+
+
 def test_state_without_its_origin_still_goes_to_no_other_endpoint(gateway):
     gateway.fake.play([LOOK, "Done"])
     messages = [user("Where is order 7?")]

@@ -175,7 +175,7 @@ class Exchange:
             text, instruction = message.text or None, leg.fitted.instruction
             state = TurnState(leg.endpoint.tag, details, text, asides, self._fresh, instruction)
             if not details and not self._fresh:
-                vault.note_none(secret, turn)
+                vault.note_none(secret, turn, state.origin)
             elif not await vault.save(secret, turn, state):
                 generation.changes.append(Change("lost_reasoning", "reply", "its state could not be saved"))
         if emit and (last := [*held, *(message.reasoning_details or ())]):

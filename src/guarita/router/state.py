@@ -29,13 +29,17 @@ def saved_turns(messages: list[Message]) -> list[str]:
 
 
 def latest_state(turns: list[str], states: Mapping[str, TurnState], endpoint: Endpoint) -> TurnState | None:
-    return next(
-        (state for turn in reversed(turns) if (state := states.get(turn)) and state.origin == endpoint.tag), None
-    )
+    for turn in reversed(turns):
+        if (state := states.get(turn)) and state.origin == endpoint.tag and (state.details or state.fresh):
+            return state
+    return None
 
 
 def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: Endpoint) -> list[Message]:
-    """What the client sent back comes first; saved state fills in what it dropped."""
+    """What the client sent back comes first; saved state fills in what it dropped.
+
+    Afterwards, `reasoning_details` is an empty list only on a turn that is known to have had no reasoning.
+    """
     recalled: list[Message] = []
     unused = {turn: state for turn, state in states.items() if state.origin == endpoint.tag} if states else {}
     refused = 0  # The endpoint refused the state of this many messages.
@@ -52,7 +56,7 @@ def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: E
                 if not details or _payloads(details) == _payloads(state.details):
                     details = state.details  # A client may have dropped their positions.
                 message = replace(message, content=message.content or state.text, reasoning_details=details)
-            elif message.reasoning_details or message.reasoning_content or message.reasoning:
+            elif message.reasoning_details is not None or message.reasoning_content or message.reasoning:
                 details = []
                 if not _issued_elsewhere(message, states, endpoint):
                     details = _own_details(message, endpoint) or _plain_details(message, endpoint)

@@ -54,9 +54,9 @@ class Vault:
             return False
         return True
 
-    def note_none(self, secret: bytes, turn: str) -> None:
-        """Spares this process the search for state that the turn turned out not to have."""
-        self._keep(secret, turn, _Entry(None, 0, 0))
+    def note_none(self, secret: bytes, turn: str, origin: str) -> None:
+        """A turn without reasoning is not worth a row, but this process need neither look for one nor miss it."""
+        self._keep(secret, turn, _Entry(TurnState(origin, []), time.time() + self._lifetime, 0))
 
     async def load(self, secret: bytes, turns: list[str]) -> dict[str, TurnState]:
         entries = {turn: entry for turn in turns if (entry := self._cache.get((secret, turn)))}

@@ -49,7 +49,8 @@ def fit(
     sent_limit = limit or (rules.default_max_tokens and (endpoint.max_output or rules.default_max_tokens))
     thinking = fit_thinking(job, messages, endpoint, sent_limit, changes)
     active = thinks(thinking, rules)
-    if active and rules.reasoning_format and (opening := opening_call(messages)) and not opening.reasoning_details:
+    opening = opening_call(messages) if active and rules.reasoning_format else None
+    if opening and opening.reasoning_details is None:
         changes.append(Change("lost_reasoning", "messages", "the turn goes on without reasoning from this endpoint"))
 
     prompt = Prompt(
