@@ -1,6 +1,7 @@
 """The scorer tells good from bad."""
 
 import functools
+import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -199,3 +200,25 @@ def test_a_case_runs_under_pytest():
     assert_passes(suite, suite.cases[0], "scripted/right")
     with pytest.raises(AssertionError, match=r"(?s)did not call balance.*assistant  Seven"):
         assert_passes(suite, suite.cases[0], ScriptedModel(["Seven."]))
+
+
+async def test_neither_a_cached_read_nor_a_late_write_reaches_the_next_try():
+    @tool.read(authorize=anyone, cache=60)
+    async def rate() -> int:
+        """Look up the rate."""
+        return 1
+
+    @tool.write(authorize=anyone, same_action=[], confirm=False, timeout=0.01)
+    def slow(ctx: Context[Bank]) -> None:
+        """Pay slowly."""
+        time.sleep(0.1)
+        ctx.deps.paid.append(1)
+
+    calls = ["rate", Expect("slow", outcome="unknown", optional=True)]
+    cases = [
+        Case("reads", "Hi", calls=calls[:1], executions={"rate": 1}),
+        Case("writes", "Hi", calls=calls, executions={"rate": 1}, check=lambda bank: len(bank.paid) == 1),
+    ]
+    suite = Suite("test", [rate, slow], cases, deps=Bank, principal="ana")
+    (scored,) = (await evaluate(suite, ["scripted/quitter"], repeat=2, concurrency=1)).models
+    assert scored.passed == 2

@@ -26,7 +26,11 @@ logging.getLogger("guarita.tools").addFilter(lambda record: not isinstance((reco
 
 
 class Rig:
-    def __init__(self, faults: list[Fault]) -> None:
+    def __init__(self) -> None:
+        self.at_work = 0
+        self.arm([])
+
+    def arm(self, faults: list[Fault]) -> None:
         self.executions: Counter[str] = Counter()
         self.mistake: SetupError | None = None  # The runtime would take it for the tool's own failure.
         self._faults = faults
@@ -45,7 +49,11 @@ class Rig:
                 if fault.kind == "timeout" and not tool.writes:
                     raise InjectedTimeout
             self.executions[tool.name] += 1
-            value = await proceed()
+            self.at_work += 1
+            try:
+                value = await proceed()
+            finally:
+                self.at_work -= 1
             if fault is None:
                 return value
             if fault.kind == "timeout":

@@ -144,7 +144,7 @@ def _score(model: str, cases: Sequence[Any], repeat: int, trials: list[Trial]) -
     solved = sum(result.passes for result in results)
     tries = max(1.0, len(scored) / max(1, sum(result.tries > 0 for result in results)))
 
-    metrics = {"success": rate(solved, len(scored), tries), "every_try": rate(passed, passed + failed)}
+    metrics = {"success": _success(results, tries), "every_try": rate(passed, passed + failed)}
     for name in get_args(Metric):
         counts = [trial.verdict.counts.get(name, (0, 0)) for trial in scored]
         metrics[name] = rate(sum(count for count, _ in counts), sum(of for _, of in counts), tries)
@@ -170,11 +170,13 @@ def _score(model: str, cases: Sequence[Any], repeat: int, trials: list[Trial]) -
         cost=to_usd(sum(trial.cost or 0 for trial in trials)) if known else None,
         # What an outage cost is no part of the price of this model's work.
         cost_per_solved=to_usd(sum(trial.cost or 0 for trial in scored) // solved) if known and solved else None,
-        tags={
-            tag: rate(sum(r.passes for r in each), sum(r.tries for r in each), tries) for tag, each in tagged.items()
-        },
+        tags={tag: _success(tagged[tag], tries) for tag in sorted(tagged)},
         results=results,
     )
+
+
+def _success(results: list[Result], tries: float) -> Rate:
+    return rate(sum(each.passes for each in results), sum(each.tries for each in results), tries)
 
 
 def _result(case: str, trials: list[Trial], repeat: int) -> Result:

@@ -11,6 +11,7 @@ from typing import Any
 
 from guarita.agent.loop import Model
 from guarita.config import Config, load_config
+from guarita.evals.benches import name_of
 from guarita.evals.cases import unknown
 from guarita.evals.models import Meter, Purse, require_usable
 from guarita.evals.report import Report, money, summarize
@@ -46,7 +47,7 @@ class Evaluation:
         if isinstance(models, str) or not models or repeat < 1 or concurrency < 1:
             raise SetupError("An eval needs a list of models, and a `repeat` and `concurrency` of at least 1.")
         self.suite, self.cases, self.repeat = suite, suite.cases if cases is None else cases, repeat
-        self.models = {m if isinstance(m, str) else str(getattr(m, "name", type(m).__name__)): m for m in models}
+        self.models = {name_of(model): model for model in models}
         self.trials: list[Trial] = []
         self.purse = Purse(None if max_cost is None else to_picos(Decimal(str(max_cost))))
         self._concurrency, self._settings, self._steps = concurrency, dict(settings or {}), max_steps

@@ -39,12 +39,15 @@ class Comparison(Struct):
             return f"{self.first} and {self.second} have no scored case in common."
         if not self.first_better + self.second_better:
             return f"{self.first} and {self.second} did the same on each of {self.cases:,} cases."
-        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
         return (
             f"{self.first} against {self.second}: {self.difference * 100:+.1f} points, better on {self.first_better:,} "
-            f"and worse on {self.second_better:,} of {self.cases:,} cases. "
-            + (f"That may be noise ({p})." if self.noise else f"That is more than noise ({p}).")
+            f"and worse on {self.second_better:,} of {self.cases:,} cases. That {self.verdict}."
         )
+
+    @property
+    def verdict(self) -> str:
+        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
+        return f"{'may be' if self.noise else 'is more than'} noise ({p})"
 
 
 def percent(share: float | None) -> str:

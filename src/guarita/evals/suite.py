@@ -1,6 +1,5 @@
 """An agent's tools and options, with the cases that it must pass."""
 
-import asyncio
 import copy
 import inspect
 import re
@@ -18,23 +17,18 @@ from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import quote
-
-from sqlalchemy import Connection
 
 from guarita.agent.agent import Agent
 from guarita.agent.limits import Limits
 from guarita.agent.loop import Model
+from guarita.evals.benches import Benches
 from guarita.evals.cases import Case, Checked, Expect, Where, caller, unknown
 from guarita.evals.checking import Checker
-from guarita.evals.faults import Rig
 from guarita.evals.judging import judge
 from guarita.evals.playing import Played
 from guarita.evals.scripted import Actor
 from guarita.evals.trials import Attempt, Verdict
 from guarita.evals.values import Missing, at_path
-from guarita.store import runtime_tables
-from guarita.store.database import Database
 from guarita.testing import Script, ScriptedModel
 from guarita.tools.context import DefinitionError, Principal
 from guarita.tools.definition import Tool
@@ -95,21 +89,21 @@ class Suite:
         if steps is not None:
             options["limits"] = replace(options.get("limits") or Limits(), steps=steps)
         with TemporaryDirectory(prefix="guarita-eval-") as folder:
-            databases = _Databases(Path(folder), needed=any(tool.writes for tool in self._tools.values()))
+            benches = Benches(Path(folder), list(self._tools.values()), options)
             try:
-                yield partial(self._attempt, databases, options)
+                yield partial(self._attempt, benches)
             finally:
-                databases.close()
+                await benches.close()
 
-    async def _attempt(self, databases: "_Databases", options: dict[str, Any], case: Checked, model: Model) -> Verdict:
-        rig = Rig(case.faults)
-        async with self._fresh(case) as deps, databases.lend() as database:
-            async with Agent(model, map(rig.fit, self._tools.values()), database=database, **options) as agent:
-                played = Played(agent, case, deps)
-                await played.play()
-            if rig.mistake is not None:
-                raise rig.mistake
-            return await judge(played, rig.executions)
+    async def _attempt(self, benches: Benches, case: Checked, model: Model) -> Verdict:
+        async with self._fresh(case) as deps, benches.lend(model, case) as bench:
+            played = Played(bench.agent, case, deps)
+            await played.play()
+            if any(run.unsettled for run in played.runs.values()):
+                await bench.agent.close()  # It waits for a write that outlived its timeout, whose effect counts.
+            if bench.rig.mistake is not None:
+                raise bench.rig.mistake
+            return await judge(played, bench.rig.executions)
 
     @asynccontextmanager
     async def _fresh(self, case: Checked) -> AsyncIterator[Any]:
@@ -151,53 +145,6 @@ class Suite:
         code = [self._deps, *self._options.values(), *(self._options.get("checks") or ())]
         code += [each.target for tool in tools for each in (tool.function, tool.authorize, tool.propose) if each]
         return _digest([tool.definition for tool in tools], self._options, sorted(set(map(_source, code))))
-
-
-class _Databases:
-    """One for each try that is under way, emptied before the next has it: making one costs more than a try."""
-
-    def __init__(self, folder: Path, *, needed: bool) -> None:
-        self._folder, self._needed = folder, needed
-        self._all: list[Database] = []
-        self._free: list[Database] = []
-
-    @asynccontextmanager
-    async def lend(self) -> AsyncIterator[Database | None]:
-        if not self._needed:
-            yield None
-            return
-        if self._free:
-            database = self._free.pop()
-            await database.run(_empty)
-        else:
-            database = _Scratch(f"sqlite:///{quote(str(self._folder / str(len(self._all))))}.db")
-            self._all.append(database)
-        yield database
-        await asyncio.sleep(0)  # For what the agent cancelled on closing.
-        self._free.append(database)
-
-    def close(self) -> None:
-        for database in self._all:
-            database.close()
-
-
-class _Scratch(Database):
-    """Nobody else has it, and nothing in it needs to survive a power cut."""
-
-    _migrated = False
-
-    def migrate(self) -> None:
-        if not self._migrated:
-            super().migrate()
-            self._migrated = True
-
-    def transaction(self, *, durable: bool = False) -> AbstractContextManager[Connection]:
-        return super().transaction()
-
-
-def _empty(conn: Connection) -> None:
-    for table in (runtime_tables.effects, runtime_tables.confirmations, runtime_tables.turns, runtime_tables.runs):
-        conn.execute(table.delete())
 
 
 def _checked_tools(tools: Iterable[Tool], options: Mapping[str, Any], where: Where) -> dict[str, Tool]:

@@ -35,6 +35,9 @@ def read_yaml(text: str, file: str) -> Any:
         began = error.context_mark
         context = f" ({error.context} from line {began.line + 1})" if began and error.context else ""
         advice = "Indent with spaces, and put text in quotes if it holds a colon or starts with a sign."
+        if pasted := re.search(r"(^ *|:|-)\xa0", text, re.MULTILINE):
+            line = text.count("\n", 0, pasted.end()) + 1
+            advice = f"Line {line} has a no-break space, as pasted text may. Make it a plain one."
         where = Where(file, mark.line + 1 if mark else 1)
         raise where.error(f"this is not YAML: {error.problem}{context}. {advice}") from None
     except yaml.YAMLError as error:
