@@ -17,17 +17,17 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, Field
 
-from guarita import Agent, Conflict, Forbidden, NotFound, Principal, Run
+from guarita import Agent, Conflict, Forbidden, InvalidInput, NotFound, Principal, Run, Unavailable
 from guarita.demo.shop import Shop
 from guarita.demo.tools import TOOLS
 
 SESSIONS = {"ana-token": Principal("ana"), "bruno-token": Principal("bruno")}  # Stands in for your login.
-STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409}
+STATUSES = {InvalidInput: 400, Forbidden: 403, NotFound: 404, Conflict: 409, Unavailable: 503}
 ID = r"^[!-~]{1,128}$"
 
 shop = Shop()
 agent = Agent(
-    os.environ.get("MODEL", "anthropic/claude-sonnet-4.5"),
+    os.environ.get("MODEL", "anthropic/claude-sonnet-5.5"),
     tools=TOOLS,
     instructions="You are a shop's support assistant. Take facts about orders from the tools.",
     database="sqlite:///shop.db",

@@ -11,7 +11,7 @@ import os
 
 from openai import OpenAI
 
-MODEL = os.environ.get("MODEL", "anthropic/claude-sonnet-4.5")
+MODEL = os.environ.get("MODEL", "anthropic/claude-sonnet-5.5")
 ORDERS = {"1041": {"status": "shipped", "tracking": "BR481516234"}}
 
 # 1. Describe the tools.

@@ -14,7 +14,7 @@ from guarita import Principal, Toolbox
 from guarita.demo.shop import Shop
 from guarita.demo.tools import TOOLS
 
-MODEL = os.environ.get("MODEL", "anthropic/claude-sonnet-4.5")
+MODEL = os.environ.get("MODEL", "anthropic/claude-sonnet-5.5")
 
 client = OpenAI(
     base_url=os.environ.get("GUARITA_URL", "http://127.0.0.1:8414/v1"), api_key=os.environ["GUARITA_API_KEY"]

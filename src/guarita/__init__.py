@@ -19,17 +19,20 @@ if TYPE_CHECKING:
         DidNotHappen,
         Forbidden,
         Happened,
+        InvalidInput,
         NotFound,
         Principal,
         Proposal,
+        Refusal,
         Rejected,
         Unavailable,
         anyone,
     )
     from guarita.tools.definition import Tool, tool
     from guarita.tools.identifiers import Cep, Cnpj, Cpf
-    from guarita.tools.records import Call, Confirmation, Effect, Timing
+    from guarita.tools.records import Call, Confirmation, Effect, Erasure, Timing
     from guarita.tools.toolbox import Batch, Flow, Toolbox
+    from guarita.wire.errors import GatewayError, SetupError
     from guarita.wire.events import TextDelta
 
 _MODULES = {
@@ -38,12 +41,13 @@ _MODULES = {
     "agent.events": "CallFinished CallProposed ConfirmationNeeded RunEvent RunFinished",
     "agent.limits": "Limits",
     "agent.runs": "Run",
-    "tools.context": "Conflict Context DefinitionError DidNotHappen Forbidden Happened NotFound Principal Proposal "
-    "Rejected Unavailable anyone",
+    "tools.context": "Conflict Context DefinitionError DidNotHappen Forbidden Happened InvalidInput NotFound "
+    "Principal Proposal Refusal Rejected Unavailable anyone",
     "tools.definition": "Tool tool",
     "tools.identifiers": "Cep Cnpj Cpf",
-    "tools.records": "Call Confirmation Effect Timing",
+    "tools.records": "Call Confirmation Effect Erasure Timing",
     "tools.toolbox": "Batch Flow Toolbox",
+    "wire.errors": "GatewayError SetupError",
     "wire.events": "TextDelta",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
@@ -65,17 +69,22 @@ __all__ = [
     "DefinitionError",
     "DidNotHappen",
     "Effect",
+    "Erasure",
     "Flow",
     "Forbidden",
+    "GatewayError",
     "Happened",
+    "InvalidInput",
     "Limits",
     "NotFound",
     "Principal",
     "Proposal",
+    "Refusal",
     "Rejected",
     "Run",
     "RunEvent",
     "RunFinished",
+    "SetupError",
     "TextDelta",
     "Timing",
     "Tool",

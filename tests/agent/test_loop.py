@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel
 
-from guarita import Agent, Conflict, Limits, NotFound, RunFinished, TextDelta, anyone, never_claim, tool
+from guarita import Agent, Conflict, InvalidInput, Limits, NotFound, RunFinished, TextDelta, anyone, never_claim, tool
 from guarita.agent import conversations
 from guarita.testing import Call, FakeProvider, ScriptedModel, Turn, each_question
 from guarita.wire.errors import GatewayError, SetupError
@@ -212,9 +212,12 @@ async def test_a_typed_answer():
     ("model", "fix"), [("openai/gpt-5-mni", "Did you mean"), ("openai/gpt-5-mini", "OPENAI_API_KEY")]
 )
 async def test_a_mistyped_model_or_a_missing_key_is_raised(model, fix):
-    async with Agent(model) as agent:
-        with pytest.raises(SetupError, match=fix):
-            await agent.run("Hi", principal=ANA)
+    agent = Agent(model)
+    with pytest.raises(SetupError, match=fix):
+        await agent.__aenter__()
+    with pytest.raises(SetupError, match=fix):
+        await agent.run("Hi", principal=ANA)
+    await agent.close()
 
 
 async def test_a_failed_request_is_still_counted():
@@ -250,3 +253,22 @@ async def test_a_late_confirmation_on_each_dialect(sqlite_url, shop, tmp_path, m
             events = [event async for event in agent.stream_confirm(run.pending[0].id, principal=ANA, deps=shop)]
     assert isinstance(events[-1], RunFinished) and fake.refusals == []
     assert (events[-1].run.text, events[-1].run.cost > 0, len(shop.refunds)) == ("Done.", True, 1)
+
+
+async def test_a_clients_bad_input_has_its_own_errors():
+    agent = Agent(ScriptedModel([]))
+    for wrong in ("", "x" * 300, "a\x00"):
+        with pytest.raises(InvalidInput, match="request_id"):
+            await agent.run("Hi", principal=ANA, request_id=wrong)
+        with pytest.raises(NotFound):
+            await agent.run("Hi", principal=ANA, conversation=wrong)
+    with pytest.raises(InvalidInput):
+        await agent.run(" ", principal=ANA)
+
+
+def test_each_run_may_have_an_event_loop_of_its_own():
+    with FakeProvider(["One.", "Two."]) as provider:
+        agent = Agent("m", base_url=provider.base_url())
+        first = asyncio.run(agent.run("Hi", principal=ANA))
+        second = asyncio.run(agent.run("Hi", principal=ANA, conversation=first.conversation))
+    assert (first.text, second.text) == ("One.", "Two.")

@@ -4,10 +4,11 @@ import asyncio
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
-from sqlalchemy import insert
+from sqlalchemy import event, insert, select
 
 from guarita import Agent, NotFound, Timing
 from guarita.agent import audit
@@ -17,6 +18,7 @@ from guarita.store.database import Database
 from guarita.store.tables import metadata
 from guarita.testing import Call, ScriptedModel, each_question
 from guarita.tools import retention
+from guarita.tools.digests import digest
 from guarita.wire.errors import SetupError
 from tests.support.refunds import ANA, BOB, assert_valid_history, refund, refund_tool, status
 
@@ -70,6 +72,42 @@ async def test_export_erase_and_expiry(database_url, shop):
         assert await database.read(audit.list_runs) == []
 
 
+async def test_erased_text_is_gone_from_the_files(sqlite_url, tmp_path, shop):
+    model = ScriptedModel(each_question(Call("refund", {"order_id": "1", "note": "Rua Secreta"}), "Done."))
+    async with Agent(model, [refund], database=sqlite_url) as agent:
+        run = await agent.run("I live at Rua Secreta. " * 500, principal=ANA, deps=shop)
+        await agent.confirm(run.pending[0].id, principal=ANA, deps=shop)
+        await agent.erase(ANA)
+        assert not [path for path in tmp_path.iterdir() if b"Secreta" in path.read_bytes()]
+
+
+async def test_a_yes_that_can_no_longer_run_keeps_no_sensitive_argument(database_url, shop, monkeypatch):
+    async def lose_the_request(proceed, ctx, arguments):
+        raise ConnectionError
+
+    model = ScriptedModel([Call("refund", {"order_id": "1", "note": "pin 7777"}), "Unsure."])
+    stored = select(metadata.tables["guarita_confirmations"].c.record)
+    with Database(database_url) as database:
+        async with Agent(model, [refund_tool(sensitive=["note"]).wrap(lose_the_request)], database=database) as agent:
+            run = await agent.run("Refund 1", principal=ANA, deps=shop)
+            await agent.confirm(run.pending[0].id, principal=ANA, deps=shop)
+        assert "pin 7777" in await database.read(lambda conn: conn.scalar(stored))
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 3600)
+        await database.run(retention.sweep)
+        assert "pin 7777" not in await database.read(lambda conn: conn.scalar(stored))
+
+
+@pytest.mark.parametrize(("filters", "index"), [({}, "tenant"), ({"principal": "ana"}, "principal")])
+def test_a_tenants_runs_come_from_an_index(sqlite_url, filters, index):
+    restore(sqlite_url, SAMPLES[0])
+    with Database(sqlite_url) as database, database.snapshot() as conn:
+        sent = []
+        event.listen(conn, "before_cursor_execute", lambda *given: sent.append(given[2:4]))
+        assert len(audit.list_runs(conn, tenant="shop", **filters)) == 1
+        sql, values = sent[0]
+        assert f"ix_guarita_runs_{index}" in str(conn.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values).all())
+
+
 async def test_an_operator_follows_a_run_and_settles_its_effect(database_url, shop, capsys):
     async def lose_the_reply(proceed, ctx, arguments):
         await proceed()
@@ -100,7 +138,8 @@ async def test_an_operator_follows_a_run_and_settles_its_effect(database_url, sh
     assert [line.split()[2] for line in shown.splitlines()[4:]] == kinds
     assert "done, eva, Seen in the bank" in shown
     printed += shown + guarita(runs, "show", run.id, "--json")
-    assert not any(text in printed for text in ("pin 7777", "Private words", "\x1b"))
+    guesses = digest({"order_id": "1", "note": "pin 7777"})
+    assert not any(text in printed for text in ("pin 7777", guesses, "Private words", "\x1b"))
 
 
 def test_a_mistyped_path_is_not_an_empty_list(sqlite_url):

@@ -110,9 +110,28 @@ async def test_a_failed_supplier_sends_nothing(server, orders, sqlite_url):
     assert orders.refunds == []
 
 
+OWN_WORDS = {"authorize": anyone, "description": "Look up an order.", "parameters": {"required": ["order_id"]}}
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"authorize": anyone}, "needs_confirmation"),
+        ({"authorize": anyone, "description": "The schema still has the server's words."}, "needs_confirmation"),
+        ({"authorize": anyone, "untrusted": False}, "ok"),
+        (OWN_WORDS, "ok"),
+    ],
+)
+async def test_a_servers_descriptions_are_untrusted_text(server, orders, sqlite_url, options, expected):
+    tools = [server.read("order", **options), unconfirmed(server)]
+    async with Agent(ScriptedModel([Call("refund", {"order_id": "1"}), "Done."]), tools, database=sqlite_url) as agent:
+        run = await agent.run("Hi", principal=ANA)
+    assert (run.calls[0].outcome, len(orders.refunds)) == (expected, expected == "ok")
+
+
 async def test_after_a_result_even_an_unconfirmed_write_asks(server, orders, sqlite_url):
     model = ScriptedModel([Call("order", {"order_id": "1"}), Call("refund", {"order_id": "1"})])
-    async with Agent(model, [server.read("order", authorize=anyone), unconfirmed(server)], database=sqlite_url) as bot:
+    async with Agent(model, [server.read("order", **OWN_WORDS), unconfirmed(server)], database=sqlite_url) as bot:
         run = await bot.run("Where is order 1?", principal=ANA)
     assert [asked.why for asked in run.pending] == ["untrusted_text"]
     assert orders.refunds == []

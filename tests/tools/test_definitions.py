@@ -2,18 +2,37 @@ import dataclasses
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field
 
 import guarita
-from guarita import Agent, Context, DefinitionError, Limits, Timing, Toolbox, anyone, tool
+from guarita import Agent, Context, DefinitionError, Limits, Principal, Timing, Toolbox, anyone, tool
 from guarita.testing import ScriptedModel
+from guarita.tools.arguments import InvalidArguments
 from tests.support.refunds import describe, owns, refund, status
 from tests.support.shared import shared_path
+
+BankContext = Context["Bank"]
+
+
+class Bank:
+    def balance(self, bank: "BankContext") -> str: ...
+
+
+def takes_a_principal(who: Principal) -> None: ...
+
+
+def takes_an_iterable(orders: Iterable[str]) -> None: ...
+
+
+def mistyped(order: "str") -> bool:
+    return order != "9"
 
 
 class Address(BaseModel):
@@ -105,6 +124,10 @@ WRITE = {"authorize": owns, "same_action": ["order_id"], "propose": describe}
         (lambda: tool.read(authorize=anyone, timeout=0), "above 0"),
         (lambda: tool.read(authorize=anyone, name="f")(lambda ctx, x: 1), "needs a type"),
         (lambda: tool.read(authorize=anyone, parameters={"type": "text"})(body), "not a usable JSON Schema"),
+        (lambda: tool.read(authorize=anyone)(takes_a_principal), "use `ctx.principal`"),
+        (lambda: tool.read(authorize=anyone)(takes_an_iterable), "Use `list`"),
+        (lambda: tool.read(authorize=anyone)(Bank.balance), "Declare it bound"),
+        (lambda: tool.read(authorize=mistyped)(body), "asks for `order`"),
         (lambda: tool.write(authorize=owns, propose=describe), "same_action="),
         (lambda: tool.write(authorize=owns, same_action=[]), "confirm=False"),
         (lambda: tool.write(**WRITE | {"same_action": "order_id"})(body), "is a list"),
@@ -123,6 +146,28 @@ def test_a_mistake_fails_at_definition_and_names_its_fix(define, fix):
     with pytest.raises(DefinitionError) as raised:
         define()
     assert fix in str(raised.value)
+
+
+def test_what_a_partial_binds_is_hidden_from_the_model():
+    def pay(cents: int, *, account: str, api_key: str = "") -> None:
+        """Pay."""
+
+    made = tool.read(authorize=anyone, name="pay")(partial(pay, account="ana", api_key="hunter2"))
+    assert (made.description, made.parameters.names) == ("Pay.", ["cents"])
+    assert b"hunter2" not in made.definition
+    with pytest.raises(InvalidArguments):
+        made.parameters.validate({"cents": 1, "account": "bob"})
+
+
+def test_the_context_is_known_by_an_alias():
+    made = tool.read(authorize=anyone)(Bank().balance)
+    assert (made.function.target.__name__, made.parameters.names) == ("balance", [])
+
+
+def test_a_role_is_a_string():
+    """`roles=[user.role]` with no role must not match the confirmations that need no approver."""
+    with pytest.raises(TypeError, match="A role is a string"):
+        Principal("eve", roles=[None])
 
 
 def test_real_schemas_can_be_declared():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import openai
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from guarita import Forbidden, NotFound, Principal, Rejected, Toolbox, Unavailable, anyone, tool
 from guarita.testing import Call, FakeProvider
@@ -204,3 +204,28 @@ async def test_a_wrapper_stands_behind_every_check(shop):
     assert (await one(status.wrap(flaky), {"order_id": "9"}, deps=shop)).outcome == "forbidden"
     assert (await one(status, {"order_id": "2"}, deps=shop)).outcome == "ok"
     assert shop.lookups == ["1", "2"]
+
+
+async def test_a_read_that_awaits_a_cancelled_task_fails_alone():
+    call = await one(tool.read(authorize=anyone, name="f")(raising(asyncio.CancelledError())))
+    assert call.outcome == "error"
+
+
+async def test_a_secret_in_a_wrong_call_is_not_recorded():
+    @tool.read(authorize=anyone)
+    def unlock(pin: SecretStr) -> None: ...
+
+    assert (await one(unlock, {"pin": "7777", "more": 1})).arguments is None
+
+
+async def test_a_late_result_never_replaces_another_call_with_the_same_id(sqlite_url, shop):
+    history, asked = [], []
+    async with Toolbox([refund], database=sqlite_url) as toolbox:
+        for order in "12":
+            history.append({"role": "assistant", "tool_calls": calls(("refund", {"order_id": order}))})
+            batch = await toolbox.flow(principal=ANA, deps=shop).run(history[-1])
+            batch.add_to(history)
+            asked += batch.pending
+        (await toolbox.confirm(asked[0].id, principal=ANA, deps=shop)).add_to(history)
+    told = [json.loads(message["content"]) for message in history[1::2]]
+    assert [each.get("error") or each["data"] for each in told] == [*["needs_confirmation"] * 2, {"refunded": "1"}]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Required, Self, TypedDict, Unpack
 import msgspec
 
 from guarita.agent.checks import Answer, Check, Output
-from guarita.agent.conversations import Journal, MemoryJournal, check_owner, history_of
+from guarita.agent.conversations import Journal, MemoryJournal, check_conversation_id, check_owner, history_of
 from guarita.agent.events import Listener, RunEvent, events_of
 from guarita.agent.limits import Limits
 from guarita.agent.loop import Model, Plan
 from guarita.agent.runner import Runner
 from guarita.agent.runs import Run
-from guarita.tools.context import Context, DefinitionError, Principal, check_id
+from guarita.tools.context import Context, DefinitionError, Principal
 from guarita.tools.definition import Tool
 from guarita.tools.records import Confirmation, Erasure, Timing
 from guarita.tools.toolbox import Toolbox, checked
@@ -24,8 +24,8 @@ from guarita.wire.parsing import parse_request
 from guarita.wire.request import ChatRequest
 
 if TYPE_CHECKING:
+    from guarita.agent.routers import Routers
     from guarita.config import Config
-    from guarita.router.router import Router
     from guarita.store.database import Database
 
 
@@ -38,7 +38,7 @@ class RunOptions(TypedDict, total=False):
 
 
 class Agent:
-    """Make one and share it. Use it from one event loop, or only through its `_sync` methods."""
+    """Make one and share it. Use it from one event loop at a time, or only through its `_sync` methods."""
 
     def __init__(
         self,
@@ -61,7 +61,8 @@ class Agent:
     ) -> None:
         self.name = name
         self.toolbox = Toolbox(tools, database=database, timing=timing, language=language)
-        self._model = _model_or_config(model, base_url, api_key, config)
+        self._routers = _routers(model, base_url, api_key, config)
+        self._model: Any = self._routers or model
         model_id = model if isinstance(model, str) else str(getattr(model, "name", type(model).__name__))
         self._plan = Plan(
             _request(model_id, settings or {}),
@@ -73,10 +74,11 @@ class Agent:
             fallback,
             takes_tab=isinstance(model, str) or "tab" in inspect.signature(model.generate).parameters,
         )
-        self._router: Router | None = None
         self._runner: Runner | None = None
 
     async def __aenter__(self) -> Self:
+        if self._routers is not None:
+            self._routers.check(self._plan.request)
         await self._open()
         return self
 
@@ -84,7 +86,11 @@ class Agent:
         await self.close()
 
     def __enter__(self) -> Self:
-        return self.toolbox.background.run(self.__aenter__())
+        try:
+            return self.toolbox.background.run(self.__aenter__())
+        except BaseException:
+            self.close_sync()
+            raise
 
     def __exit__(self, *_: object) -> None:
         self.close_sync()
@@ -131,7 +137,7 @@ class Agent:
 
     async def history(self, conversation: str, *, principal: Principal) -> list[Message]:
         """A conversation's messages, as the model sees them. Raises `NotFound` for anyone else."""
-        check_id("`conversation`", conversation)
+        check_conversation_id(conversation)
         runs = await (await self._open()).journal.read(conversation)
         check_owner(runs, checked(principal), must_exist=True)
         return history_of(runs)
@@ -154,10 +160,10 @@ class Agent:
         return Erasure(runs=len(runs))
 
     async def close(self) -> None:
-        router, self._router, self._runner = self._router, None, None
+        self._runner = None
         await self.toolbox.close()
-        if router is not None:
-            await router.close()
+        if self._routers is not None:
+            await self._routers.close()
 
     def close_sync(self) -> None:
         self.toolbox.background.run(self.close())
@@ -180,31 +186,27 @@ class Agent:
 
                 timing = self.toolbox.timing
                 journal = DatabaseJournal(storage.database, timing, self._plan.limits.seconds + timing.lease)
-            model: Any = self._model
-            if not hasattr(model, "generate"):
-                from guarita.router.router import Router
-
-                model = self._router = Router(model)
-            self._runner = Runner(self.name, self._plan, model, self.toolbox, journal)
+            self._runner = Runner(self.name, self._plan, self._model, self.toolbox, journal)
         return self._runner
 
 
-def _model_or_config(
+def _routers(
     model: str | Model, base_url: str | None, api_key: str | None, config: "Config | str | PathLike[str] | None"
-) -> "Model | Config":
+) -> "Routers | None":
     if not isinstance(model, str):
         if not hasattr(model, "generate"):
             raise DefinitionError('`model` is an id, such as "openai/gpt-5-mini", or an object with `generate`.')
-        return model
+        return None
+    from guarita.agent.routers import Routers
     from guarita.config import Config, load_config, service_config
 
     if base_url is not None:
         if config is not None:
             raise DefinitionError("Give `base_url` or `config`, not both.")
-        return service_config(model, base_url, api_key)
+        return Routers(service_config(model, base_url, api_key))
     if api_key is not None:
         raise DefinitionError("`api_key` goes with `base_url`. Without that, set the provider's usual variable.")
-    return config if isinstance(config, Config) else load_config(None if config is None else str(config))
+    return Routers(config if isinstance(config, Config) else load_config(None if config is None else str(config)))
 
 
 def _request(model: str, settings: Mapping[str, Any]) -> ChatRequest:

@@ -11,7 +11,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from guarita.agent.runs import Record, Step
-from guarita.store.runtime_tables import UNANSWERED, runs
+from guarita.store.runtime_tables import HAS_TENANT, UNANSWERED, runs
 from guarita.tools import confirmations, effects
 from guarita.tools.confirmations import list_waiting
 from guarita.tools.effects import list_effects, settle
@@ -54,17 +54,17 @@ def list_runs(
     before: float | None = None,
     limit: int = 50,
 ) -> list[Record]:
-    """Newest first. For the next page, pass the last one's `created` as `before`.
-
-    `tenant` has no index of its own: it is there to narrow `principal`.
-    """
+    """Newest first. For the next page, pass the last one's `created` as `before`."""
     filters = {"principal": principal, "tenant": tenant, "conversation": conversation, "status": status}
     given = {name: value for name, value in filters.items() if value is not None}
     if not all(value.isprintable() for value in given.values()):
         return []
     query = select(runs.c.record).filter_by(**given).order_by(runs.c.created.desc()).limit(limit)
-    if status not in (None, "answered") and principal is None and conversation is None:  # Their indexes are better.
-        query = query.where(UNANSWERED)
+    if principal is None and conversation is None:  # Their indexes are better.
+        if status not in (None, "answered"):
+            query = query.where(UNANSWERED)
+        elif tenant:
+            query = query.where(HAS_TENANT)
     if before is not None:
         query = query.where(runs.c.created < before)
     return [_decode(record) for record in conn.scalars(query)]

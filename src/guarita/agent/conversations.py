@@ -4,13 +4,14 @@ from collections import OrderedDict
 from typing import Protocol
 
 from guarita.agent.runs import StoredRun
-from guarita.tools.context import Conflict, NotFound, Principal
+from guarita.tools.context import Conflict, NotFound, Principal, is_id
 from guarita.tools.records import Call
 from guarita.tools.toolbox import new_call_id
 from guarita.wire.messages import FunctionCall, Message, ToolCall
 
 REUSED_REQUEST_ID = "This `request_id` was already used with another message or conversation. Give each its own."
 
+_NO_SUCH_CONVERSATION = "There is no such conversation for this principal."
 _REMEMBERED_RUNS = 10_000
 _REMEMBERED_CHARACTERS = 64 * 2**20
 
@@ -72,10 +73,18 @@ def history_of(runs: list[StoredRun]) -> list[Message]:
     return [message for _, messages in parts for message in messages]
 
 
+def check_conversation_id(conversation: str) -> None:
+    """It comes from a client, so one that cannot exist is one that does not."""
+    if not isinstance(conversation, str):
+        raise TypeError(f"`conversation` is an earlier run's `conversation`, not a {type(conversation).__name__}.")
+    if not is_id(conversation):
+        raise NotFound(_NO_SUCH_CONVERSATION)
+
+
 def check_owner(runs: list[StoredRun], principal: Principal, *, must_exist: bool) -> None:
     """Another person's conversation looks like none at all."""
     if not (_owns(principal, runs[0]) if runs else not must_exist):
-        raise NotFound("There is no such conversation for this principal.")
+        raise NotFound(_NO_SUCH_CONVERSATION)
 
 
 def _owns(principal: Principal, run: StoredRun) -> bool:

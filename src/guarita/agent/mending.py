@@ -34,10 +34,13 @@ async def mend(conversation: Conversation, decisions: "Decisions", scope: Scope)
                 if not proposed.record.content:
                     close_interrupted(proposed.record)
             run.sync_results()
+        latest = {call.confirmation: call for call in record.calls}
         for index, call in enumerate(record.calls):
-            if call.outcome == "needs_confirmation" and call.confirmation is not None:
+            if call.outcome in ("unavailable", "error") and latest[call.confirmation] is not call:
+                call.confirmation = None  # The model asked again, so the later call is the one that waits.
+            if call.decision == "asked" and call.confirmation is not None:
                 await decisions.recall(call.confirmation, now := replace(call))
-                if (now.content, now.confirmation) != (call.content, call.confirmation):
+                if _is_news(call, now):
                     conversation.revise(run, index, now)
         if record.status == "running":
             if any(call.outcome == "needs_confirmation" for call in record.calls):
@@ -46,6 +49,13 @@ async def mend(conversation: Conversation, decisions: "Decisions", scope: Scope)
                 record.status, record.reason = "stopped", "interrupted"
             changed.append(run)
     return changed
+
+
+def _is_news(told: Call, now: Call) -> bool:
+    if told.outcome == "needs_confirmation":
+        return (now.content, now.confirmation) != (told.content, told.confirmation)
+    # A check broke down on a yes. The model knows that nothing was done, which holds until another yes gets through.
+    return now.effect is not None or now.confirmation != told.confirmation
 
 
 async def decide(

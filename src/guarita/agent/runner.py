@@ -8,14 +8,14 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from guarita.agent import mending
-from guarita.agent.conversations import REUSED_REQUEST_ID, Conversation, Journal
+from guarita.agent.conversations import REUSED_REQUEST_ID, Conversation, Journal, check_conversation_id
 from guarita.agent.events import CallFinished, Listener
 from guarita.agent.loop import Loop, Model, Plan
 from guarita.agent.runs import RESUMABLE, Run, StoredRun, new_run
 from guarita.router.tracing import span
 from guarita.tools import texts
 from guarita.tools.calls import Scope
-from guarita.tools.context import Conflict, NotFound, Principal, check_id
+from guarita.tools.context import Conflict, InvalidInput, NotFound, Principal
 from guarita.tools.digests import exact_digest
 from guarita.tools.records import Effect
 from guarita.tools.toolbox import Batch, Toolbox, approvers_part, flow_id
@@ -43,6 +43,8 @@ class Runner:
     ) -> Run:
         message = _checked(message)
         scope = self.toolbox.scope(principal, deps, flow_id(principal, request_id))
+        if conversation is not None:
+            check_conversation_id(conversation)
         # A retried first message must find the conversation that it began.
         scope.conversation = f"conv_{scope.flow[4:]}" if conversation is None else conversation
         request = "" if request_id is None else exact_digest(message)
@@ -91,7 +93,8 @@ class Runner:
         if own:
             return result
         part = approvers_part(Batch([], result.pending, result.effects, result.unsettled), call, by)
-        text = texts.say(self.toolbox.scope(by, None, "").language, "decided")
+        undecided = any(waiting.id == asked.id for waiting in part.pending)
+        text = texts.say(self.toolbox.scope(by, None, "").language, "stopped" if undecided else "decided")
         seen = Run(result.id, result.conversation, result.status, text, result.reason, calls=part.calls)
         seen.pending, seen.effects, seen.unsettled = part.pending, part.effects, part.unsettled
         return seen
@@ -103,8 +106,6 @@ class Runner:
         """The conversation, and a set for the runs to save when it is given back."""
         conversation, person = scope.conversation or "", scope.principal
         changed: set[StoredRun] = set()
-        if not private:
-            check_id("`conversation`", scope.conversation)
         # Within a process, messages wait here, in order, and not by polling the database.
         async with self._queues.setdefault((person.tenant, person.id, conversation), asyncio.Lock()):
             journal = self.journal
@@ -200,6 +201,6 @@ def _checked(message: str) -> str:
     if not isinstance(message, str):
         raise TypeError("A message is the user's text. Earlier turns come from `conversation=`, never from the client.")
     if not message.strip() or len(message) > MAX_MESSAGE_CHARACTERS:
-        raise ValueError(f"A message must have 1 to {MAX_MESSAGE_CHARACTERS:,} characters, not all blank.")
+        raise InvalidInput(f"A message must have 1 to {MAX_MESSAGE_CHARACTERS:,} characters, not all blank.")
     # Browsers cut emoji in half, and half of one cannot be written as UTF-8.
     return message if message.isascii() else message.encode(errors="replace").decode()

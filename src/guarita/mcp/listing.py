@@ -52,7 +52,7 @@ def description_of(tool: "Tool") -> str:
     return _INVISIBLE.sub("", tool.description or "")
 
 
-def parameters_of(tool: "Tool", supplied: Collection[str], same_action: Collection[str]) -> dict[str, Any]:
+def parameters_of(tool: "Tool", supplied: Collection[str]) -> dict[str, Any]:
     """The schema that the model is shown and held to."""
     try:
         schema = Schema(msgspec.json.encode(tool.input_schema))
@@ -75,13 +75,7 @@ def parameters_of(tool: "Tool", supplied: Collection[str], same_action: Collecti
             known = ", ".join(map(repr, properties)) or "none"
             raise DefinitionError(f"`supply` of `{tool.name}` names `{name}`. Its parameters are: {known}.")
     root["properties"] = {name: each for name, each in properties.items() if name not in supplied}
-    # Left out and spelled out, a default would make two actions of one.
-    defaulted = [name for name in same_action if _has_default(properties.get(name))]
-    root["required"] = [name for name in dict.fromkeys([*root.get("required", ()), *defaulted]) if name not in supplied]
+    root["required"] = [name for name in root.get("required", ()) if name not in supplied]
     if root.get("additionalProperties") in (True, {}):
         del root["additionalProperties"]  # `authorize` cannot judge an argument that nobody declared.
     return root
-
-
-def _has_default(schema: Any) -> bool:
-    return isinstance(schema, dict) and schema.get("default") is not None

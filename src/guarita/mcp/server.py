@@ -152,7 +152,7 @@ class McpServer:
         if options.get("description") is None:
             options["description"] = listing.description_of(listed)
         if options.get("parameters") is None:
-            options["parameters"] = listing.parameters_of(listed, supply, options.get("same_action") or ())
+            options["parameters"] = listing.parameters_of(listed, supply)
 
         async def call(ctx: Context[Any], /, **arguments: Any) -> Any:
             arguments |= await _supplied(remote, suppliers, ctx, arguments)
@@ -165,6 +165,8 @@ class McpServer:
 
         call.__annotations__["return"] = returns
         declared = (tool.write(**options) if writes else tool.read(**options))(call)
+        own_words = given.get("description") is not None and given.get("parameters") is not None
+        declared.untrusted_definition = declared.untrusted and not own_words
         names = declared.parameters.names
         suppliers = {name: callback(each, f"`supply[{name!r}]` of `{remote}`", names) for name, each in supply.items()}
         if both := suppliers.keys() & names:

@@ -80,6 +80,8 @@ def connect_sqlite(path: str, lock_wait: float = LOCK_WAIT) -> sqlite3.Connectio
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute(f"PRAGMA journal_size_limit = {32 * 2**20}")
             connection.execute("PRAGMA foreign_keys = ON")
+            # For erasure. It must be always on, as each update of a row leaves an old copy in the free pages.
+            connection.execute("PRAGMA secure_delete = ON")
             return connection
         except sqlite3.Error as error:
             # SQLite does not wait by itself when two processes switch a new file to WAL.

@@ -6,6 +6,7 @@ from guarita.store.tables import metadata
 
 # SQLite uses a partial index only for a query that repeats its condition word for word.
 UNANSWERED = text("status <> 'answered'")
+HAS_TENANT = text("tenant <> ''")
 
 runs = Table(
     "guarita_runs",
@@ -20,6 +21,7 @@ runs = Table(
     Column("record", Text, nullable=False),  # For audit: no messages and no results.
     Column("transcript", Text, nullable=False),  # For the principal alone.
     Index("ix_guarita_runs_principal", "principal", "created"),
+    Index("ix_guarita_runs_tenant", "tenant", "created", sqlite_where=HAS_TENANT, postgresql_where=HAS_TENANT),
     Index("ix_guarita_runs_status", "status", "created", sqlite_where=UNANSWERED, postgresql_where=UNANSWERED),
 )
 
@@ -44,7 +46,7 @@ confirmations = Table(
     Column("approver", Text),
     Column("state", Text, nullable=False),
     Column("created", Double, nullable=False),
-    Column("expires", Double, nullable=False),
+    Column("expires", Double),  # Null once it can no longer run, and its arguments are dropped.
     Column("keep_until", Double, nullable=False, index=True),
     Column("record", Text, nullable=False),
     Index("ix_guarita_confirmations_state", "state", "expires"),

@@ -35,28 +35,17 @@ class InvalidArguments(Exception):
 
 
 class Parameters:
-    """A tool's parameters. With no `adapter`, the schema is the whole check and the values stay plain JSON."""
+    """A tool's parameters, from its signature or from a given schema."""
 
-    def __init__(
-        self, schema: Schema, adapter: TypeAdapter[dict[str, Any]] | None = None, names: Iterable[str] = ()
-    ) -> None:
-        self.schema = schema
-        self._adapter = adapter
-        self._decoder = _PLAIN if adapter is None else _EXACT
+    _validator: jsonschema_rs.Validator
+
+    def __init__(self, schema: Schema, names: Iterable[str], decoder: json.JSONDecoder) -> None:
+        self.schema, self.names, self._decoder = schema, list(names), decoder
         nodes = list(subschemas(schema))
         self._max_string = max(MAX_STRING, *(node.get("maxLength", 0) for node in nodes))
         self._max_items = max(MAX_ITEMS, *(node.get("maxItems", 0) for node in nodes))
         self._max_text = MAX_TEXT * max(self._max_string // MAX_STRING, self._max_items // MAX_ITEMS)
-        self._may_have_decimals = any(node.get("type") == "number" for node in nodes)
-        if adapter is None:
-            self.names = list(dict.fromkeys(name for node in _roots(schema) for name in node.get("properties", ())))
-            self._validator = jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
-        else:
-            self.names = list(names)
-            dated = {name: lambda text: bool(_DATE.match(text)) for name in ("date", "date-time")}
-            self._validator = jsonschema_rs.validator_for(
-                _types_only(schema), offline=True, validate_formats=True, formats=dated
-            )
+        self.has_secrets = any(node.get("format") == "password" for node in nodes)  # As a `SecretStr` has.
 
     def parse(self, text: str) -> dict[str, Any]:
         if len(text) > self._max_text:
@@ -74,44 +63,58 @@ class Parameters:
         return values
 
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _check_schema(self, values: dict[str, Any]) -> None:
         if not self._validator.is_valid(values):
             errors = (cause for error in self._validator.iter_errors(values) for cause in _causes(error))
-            raise _invalid((error.instance_path, _explain(error)) for error in errors)
-        if self._adapter is None:
-            return values
+            raise invalid((error.instance_path, _explain(error)) for error in errors)
+
+    def _check_size(self, value: Any, path: tuple[str | int, ...]) -> None:
+        if isinstance(value, str):
+            if len(value) > self._max_string:
+                raise invalid([(path, f"is longer than {self._max_string} characters")])
+            if _NOT_TEXT.search(value):
+                raise invalid([(path, "holds a NUL or half a surrogate pair")])
+        elif isinstance(value, Decimal):
+            if value.is_finite() and abs(value.adjusted()) > 400:  # "1e999999999" is a gigabyte once written out.
+                raise invalid([(path, "is out of range")])
+        elif isinstance(value, dict | list | tuple | set | frozenset):
+            if len(path) >= MAX_DEPTH:
+                raise InvalidArguments(f"The arguments are nested more than {MAX_DEPTH} deep.")
+            if len(value) > self._max_items:
+                raise invalid([(path, f"has more than {self._max_items} items")])
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                self._check_size(key, path)
+                self._check_size(item, (*path, key))
+
+
+class TypedParameters(Parameters):
+    def __init__(self, schema: Schema, adapter: TypeAdapter[dict[str, Any]], names: Iterable[str]) -> None:
+        super().__init__(schema, names, _EXACT)
+        self._adapter = adapter
+        self._may_have_decimals = any(node.get("type") == "number" for node in subschemas(schema))
+        dated = {name: lambda text: bool(_DATE.match(text)) for name in ("date", "date-time")}
+        self._validator = jsonschema_rs.validator_for(
+            _types_only(schema), offline=True, validate_formats=True, formats=dated
+        )
+
+    def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        self._check_schema(values)
         try:
             valid = self._adapter.validate_python(values, strict=False, extra="forbid")
         except ValidationError as error:
-            raise _invalid(
-                (item["loc"], item["msg"].removeprefix("Value error, ")) for item in error.errors()
-            ) from None
+            raise invalid((item["loc"], item["msg"].removeprefix("Value error, ")) for item in error.errors()) from None
         if self._may_have_decimals:
             self._check_size(self._adapter.dump_python(valid, warnings=False), ())
         return valid
 
     def as_json(self, values: dict[str, Any]) -> dict[str, Any]:
-        if self._adapter is None:
-            return copy.deepcopy(values)
         plain: dict[str, Any] = self._adapter.dump_python(values, mode="json", warnings=False)
         return plain
-
-    def _check_size(self, value: Any, path: tuple[str | int, ...]) -> None:
-        if isinstance(value, str):
-            if len(value) > self._max_string:
-                raise _invalid([(path, f"is longer than {self._max_string} characters")])
-            if _NOT_TEXT.search(value):
-                raise _invalid([(path, "holds a NUL or half a surrogate pair")])
-        elif isinstance(value, Decimal):
-            if value.is_finite() and abs(value.adjusted()) > 400:  # "1e999999999" is a gigabyte once written out.
-                raise _invalid([(path, "is out of range")])
-        elif isinstance(value, dict | list | tuple | set | frozenset):
-            if len(path) >= MAX_DEPTH:
-                raise InvalidArguments(f"The arguments are nested more than {MAX_DEPTH} deep.")
-            if len(value) > self._max_items:
-                raise _invalid([(path, f"has more than {self._max_items} items")])
-            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                self._check_size(key, path)
-                self._check_size(item, (*path, key))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -135,13 +138,18 @@ def _exact(text: str) -> float | Decimal:
     return number if len(text) < 16 or Decimal(repr(number)) == Decimal(text) else Decimal(text)
 
 
-_PLAIN = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_float, parse_float=_float)
+def _plain(text: str) -> int | float:
+    """The number that was written, or a refusal: never a neighbour of it."""
+    number, written = _float(text), Decimal(text)
+    if written == written.to_integral_value():
+        return int(written) if written else 0
+    if Decimal(repr(number)) != written:
+        raise InvalidArguments(f"{text[:40]} cannot be held exactly. Use at most 15 significant digits.")
+    return number
+
+
+PLAIN = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_float, parse_float=_plain)
 _EXACT = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_float, parse_float=_exact)
-
-
-def _roots(schema: Schema) -> list[Schema]:
-    parts = [part for keyword in ("allOf", "anyOf", "oneOf") for part in schema.get(keyword, ())]
-    return [schema, *(part for part in parts if isinstance(part, dict))]
 
 
 def _types_only(schema: Schema) -> Schema:
@@ -173,7 +181,7 @@ def _explain(error: jsonschema_rs.ValidationError) -> str:
     return error.message.replace(shown, "the value", 1) if error.message.startswith(shown) else error.message
 
 
-def _invalid(problems: Iterable[tuple[Sequence[str | int], str]]) -> InvalidArguments:
+def invalid(problems: Iterable[tuple[Sequence[str | int], str]]) -> InvalidArguments:
     lines = []
     for _, (path, problem) in zip(range(_PROBLEMS_SHOWN), problems, strict=False):
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")

@@ -82,7 +82,10 @@ async def harmless(tool: Tool, record: Call, work: Awaitable[T]) -> T:
         raise Halt(refusal.code, str(refusal)) from None
     except TimeoutError as error:
         raise Halt("unavailable", "It timed out. Nothing was done.", log_failure(record, error)) from None
-    except Exception as error:
+    except (Exception, asyncio.CancelledError) as error:
+        task = asyncio.current_task()
+        if not isinstance(error, Exception) and task and task.cancelling():  # Else the code awaited a cancelled task.
+            raise
         raise Halt("error", reference=log_failure(record, error)) from None
 
 

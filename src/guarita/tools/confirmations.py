@@ -110,4 +110,5 @@ def _waiting() -> Select[str]:
 
 
 def _save(conn: Connection, asked: Confirmation) -> None:
-    conn.execute(_UPDATE, {"key": asked.id, "state": asked.state, "record": msgspec.json.encode(asked).decode()})
+    expires, record = None if asked.given is None else asked.expires, msgspec.json.encode(asked).decode()
+    conn.execute(_UPDATE, {"key": asked.id, "state": asked.state, "expires": expires, "record": record})

@@ -31,17 +31,28 @@ class Principal:
         if isinstance(self.roles, str):
             raise TypeError(f"`roles` is a collection of names: write roles=[{self.roles!r}].")
         object.__setattr__(self, "roles", frozenset(self.roles))
+        for role in self.roles:
+            if not isinstance(role, str):
+                raise TypeError(f"A role is a string, not {role!r}. For a person with none, leave `roles` out.")
 
     def is_same(self, other: "Principal") -> bool:
         """Roles and language change; the person does not."""
         return self.id == other.id and self.tenant == other.tenant
 
 
+class InvalidInput(ValueError):
+    """An id or a message that cannot be used. It may have come from a client, and its text is fit to send back."""
+
+
+def is_id(value: object) -> bool:
+    return isinstance(value, str) and 0 < len(value) <= MAX_ID_CHARACTERS and value.isprintable()
+
+
 def check_id(what: str, value: object) -> None:
     if not isinstance(value, str):
         raise TypeError(f"{what} must be a string, not {type(value).__name__}. Convert it with str().")
-    if not 0 < len(value) <= MAX_ID_CHARACTERS or not value.isprintable():
-        raise ValueError(f"{what} must be 1 to {MAX_ID_CHARACTERS} printable characters.")
+    if not is_id(value):
+        raise InvalidInput(f"{what} must be 1 to {MAX_ID_CHARACTERS} printable characters.")
 
 
 @dataclass(frozen=True, slots=True)

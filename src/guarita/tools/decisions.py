@@ -105,6 +105,9 @@ class Decisions:
         await self._pipeline.process(ProposedCall(record, yes.given or ""), scope, yes)
         # A claim and a new question each use up the yes in their own transaction. Any other end does it here.
         if not record.executed and record.outcome != "needs_confirmation":
+            if record.effect is None and record.outcome in ("unavailable", "error"):
+                record.decision = "asked"  # A check broke down, which is not a no: it can be confirmed again.
+                return
             if record.effect is None:
                 await self._database.run(
                     partial(confirmations.close, seen=yes, state="refused", content=record.content)
@@ -120,7 +123,8 @@ class Decisions:
 
 
 def _concerns(asked: Confirmation, person: Principal) -> bool:
-    return asked.tenant == person.tenant and (asked.principal == person.id or asked.approver in person.roles)
+    approves = asked.approver is not None and asked.approver in person.roles
+    return asked.tenant == person.tenant and (asked.principal == person.id or approves)
 
 
 def _by(asked: Confirmation, person: Principal) -> Confirmation:

@@ -12,10 +12,10 @@ from typing import Any, NoReturn, Required, TypedDict, Unpack
 import msgspec
 from pydantic import TypeAdapter
 
-from guarita.tools.arguments import Parameters
+from guarita.tools.arguments import Parameters, TypedParameters
 from guarita.tools.context import Context, DefinitionError
 from guarita.tools.functions import Function, callback
-from guarita.tools.schemas import Signature, close, read_docstring
+from guarita.tools.schemas import Signature, read_docstring
 
 Callback = Callable[..., Any]
 Wrapper = Callable[[Callable[[], Awaitable[Any]], Context[Any], Mapping[str, Any]], Awaitable[Any]]
@@ -79,6 +79,7 @@ class Tool:
         self.check = read_callback("check")
         self.sensitive = self._names(options, "sensitive")
         self.untrusted = bool(options.get("untrusted"))
+        self.untrusted_definition = False  # A stranger wrote its description or schema, which the model reads.
         self.timeout: float = options.get("timeout", 30.0)
         self.max_result_bytes: int = options.get("max_result_bytes", 32_000)
         self.cache: float | None = options.get("cache")
@@ -126,11 +127,11 @@ class Tool:
     def _parameters(self, signature: Signature, described: Mapping[str, str], given: Any) -> Parameters:
         if given is None:
             adapter, schema = signature.arguments(described)
-            return Parameters(schema, adapter, signature.names)
+            return TypedParameters(schema, adapter, signature.names)
+        from guarita.tools.given_schemas import GivenParameters  # It brings the gateway's reader with it.
+
         try:
-            schema = {"type": "object", **msgspec.json.decode(msgspec.json.encode(given), type=dict)}
-            close(schema)
-            return Parameters(schema)
+            return GivenParameters(given, signature.plain_defaults())
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             problem = str(error).partition("\n")[0]
             raise DefinitionError(f"`parameters` of `{self.name}` is not a usable JSON Schema: {problem}") from None

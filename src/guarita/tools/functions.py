@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import inspect
+import re
 import threading
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ T = TypeVar("T")
 
 # Apart from asyncio's own pool, which has too few threads for a turn of parallel reads and also resolves host names.
 _threads = ThreadPoolExecutor(256, thread_name_prefix="guarita-tool")
+_VALUE_TYPE = re.compile(r"'?(\w+\.)*(str|int|float|bool|list|Decimal|UUID|Principal)\b")
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -71,6 +73,8 @@ def callback(target: Callable[..., Any], where: str, offered: Collection[str]) -
         and first.kind <= first.VAR_POSITIONAL
         and (first.name not in offered or first.kind is first.POSITIONAL_ONLY)
     )
+    if first is not None and takes_context and _VALUE_TYPE.match(inspect.formatannotation(first.annotation)):
+        takes_context = False  # A mistyped name, which would be handed `ctx` and might well return True for it.
     names = []
     for parameter in parameters[takes_context:]:
         if parameter.kind is parameter.VAR_KEYWORD:

@@ -50,6 +50,7 @@ class Pipeline:
             if self.tools.setdefault(tool.name, tool) is not tool:
                 raise DefinitionError(f"Two tools are named `{tool.name}`. Give one of them `name=`.")
         self._all_shown = None if any(tool.visible for tool in self.tools.values()) else _join(self.tools.values())
+        self._untrusted_definitions = any(tool.untrusted_definition for tool in self.tools.values())
         self._cache: OrderedDict[tuple[Principal, str, str], tuple[float, str]] = OrderedDict()
 
     async def process(self, proposed: ProposedCall, scope: Scope, yes: Confirmation | None = None) -> None:
@@ -125,7 +126,7 @@ class Pipeline:
         try:
             values = parameters.parse(proposed.given)
             # Any part of a wrong call may be the secret, under a wrong name.
-            record.arguments = None if tool.sensitive else values
+            record.arguments = None if tool.sensitive or parameters.has_secrets else values
             arguments = parameters.validate(values)
             record.arguments = parameters.as_json(arguments)
         except InvalidArguments as problem:
@@ -169,6 +170,7 @@ class Pipeline:
         record.close("ok", content)
 
     async def _write(self, call: AuthorizedCall, yes: Confirmation | None) -> None:
+        call.scope.untrusted |= self._untrusted_definitions  # Even if hidden now, the model may have read them.
         try:
             await self.writes.perform(call, yes)
         finally:

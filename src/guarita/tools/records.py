@@ -182,8 +182,8 @@ Kept = TypeVar("Kept", Effect, Confirmation)
 
 
 def redacted(record: Kept) -> Kept:
-    """For whatever leaves the pipeline, since `given` has the sensitive arguments in it."""
-    return msgspec.structs.replace(record, given=None)
+    """For whatever leaves the pipeline. `given` has the sensitive arguments, and a digest gives away a short one."""
+    return msgspec.structs.replace(record, given=None, arguments_digest="", action="")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ _BATCH = 500  # Small enough that other writers hardly wait.
 def sweep(conn: Connection) -> bool:
     """Deletes one batch of expired records, and says whether there may be more."""
     now, asked = time.time(), tables.confirmations
-    lapsed = select(asked.c.id).where(asked.c.state == "waiting", asked.c.expires < now).limit(_BATCH)
+    could_run = asked.c.state.in_(["waiting", "confirmed"])
+    lapsed = select(asked.c.id).where(could_run, asked.c.expires < now).limit(_BATCH)
     counts = [len(ids := conn.scalars(lapsed).all())]
     for confirmation_id in ids:
         confirmations.drop_arguments(conn, confirmation_id)

@@ -4,14 +4,16 @@ import inspect
 import re
 import typing
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from types import SimpleNamespace
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 from pydantic import Field, PydanticUserError, TypeAdapter
 from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
-from guarita.tools.context import DefinitionError
+from guarita.tools.context import Context, DefinitionError, Principal
 
 Schema = dict[str, Any]
 
@@ -19,30 +21,23 @@ _SECTION = re.compile(r"^\s*(Args:|Arguments:|Parameters:?|Params:|Returns:?|Rai
 _COMBINERS = ("allOf", "anyOf", "oneOf")
 
 
-def subschemas(schema: Any, *, combined: bool = True) -> Iterator[Schema]:
+def subschemas(schema: Any) -> Iterator[Schema]:
     """A schema and those within it, but not the data in its `default`, `enum` or `examples`."""
     if not isinstance(schema, dict):
         return
     yield schema
     children = [schema.get("items"), schema.get("additionalProperties"), *schema.get("prefixItems", ())]
-    for keyword in ("properties", "patternProperties", "$defs") if combined else ("properties",):
+    for keyword in ("properties", "patternProperties", "$defs", "definitions"):
         children += schema.get(keyword, {}).values()
-    for keyword in _COMBINERS if combined else ():
+    for keyword in _COMBINERS:
         children += schema.get(keyword, ())
     for child in children:
-        yield from subschemas(child, combined=combined)
-
-
-def close(schema: Schema) -> None:
-    """Forbids unlisted fields in someone else's schema, wherever that cannot change what its parts mean together."""
-    for node in subschemas(schema, combined=False):
-        if "properties" in node and not node.keys() & {*_COMBINERS, "$ref", "if", "dependentSchemas"}:
-            node.setdefault("additionalProperties", False)
+        yield from subschemas(child)
 
 
 def read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
     """The description of a tool, and of each of its parameters. Google, NumPy and Sphinx styles are read."""
-    text = inspect.getdoc(function) or ""
+    text = inspect.getdoc(function.func if isinstance(function, partial) else function) or ""
     if not _SECTION.search(text):
         return text, {}
     import griffe  # A tenth of a second, which a one-line docstring need not pay.
@@ -70,16 +65,22 @@ class Signature:
         self._scope = scope  # Where the tool was declared, for annotations that are strings.
         signature = inspect.signature(function)
         self._returns = signature.return_annotation
-        parameters = list(signature.parameters.values())
-        self.takes_context = bool(parameters) and _is_context(parameters[0])
+        # What a partial binds is the application's, such as a key or an account: the model may not see or change it.
+        bound = function.keywords if isinstance(function, partial) else {}
+        parameters = [parameter for parameter in signature.parameters.values() if parameter.name not in bound]
+        self.takes_context = bool(parameters) and self._is_context(parameters[0])
         self._parameters = parameters[self.takes_context :]
         self.names = [parameter.name for parameter in self._parameters]
+
+    def plain_defaults(self) -> dict[str, Any]:
+        plain = (str, int, float, list, dict)
+        return {each.name: each.default for each in self._parameters if isinstance(each.default, plain)}
 
     def arguments(self, described: Mapping[str, str]) -> tuple[TypeAdapter[dict[str, Any]], Schema]:
         fields = {parameter.name: self._field(parameter, described) for parameter in self._parameters}
         try:
             adapter: TypeAdapter[dict[str, Any]] = TypeAdapter(TypedDict("Arguments", fields))  # type: ignore[operator]
-            schema = adapter.json_schema()
+            schema = adapter.json_schema(schema_generator=_Schemas)
         except PydanticUserError as error:
             raise DefinitionError(f"A parameter of `{self._name}` has no JSON form: {error.message}") from None
         for node in subschemas(schema):
@@ -96,13 +97,17 @@ class Signature:
 
     def _field(self, parameter: inspect.Parameter, described: Mapping[str, str]) -> Any:
         where = f"Parameter `{parameter.name}` of `{self._name}`"
-        if _is_context(parameter):
+        if self._is_context(parameter):
             raise DefinitionError(f"{where} must come first, or the model would be asked for it.")
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise DefinitionError(f"{where} cannot be passed by name. List each parameter, or give `parameters=`.")
+        if parameter.name in ("self", "cls") and parameter.annotation is parameter.empty:
+            raise DefinitionError(f"`{self._name}` is a method. Declare it bound: `tool.read(...)(shop.{self._name})`.")
         if parameter.annotation is parameter.empty:
             raise DefinitionError(f"{where} needs a type, such as `{parameter.name}: str`.")
         field = self._resolve(parameter.annotation)
+        if field is Principal:
+            raise DefinitionError(f"{where} would come from the model. Take `ctx` first, and use `ctx.principal`.")
         if parameter.name in described:
             field = Annotated[field, Field(description=described[parameter.name])]
         if isinstance(parameter.default, FieldInfo):
@@ -118,11 +123,19 @@ class Signature:
                 f"In the types of `{self._name}`, {error}. Import it outside TYPE_CHECKING."
             ) from None
 
+    def _is_context(self, parameter: inspect.Parameter) -> bool:
+        written = parameter.annotation
+        if written is parameter.empty or parameter.name == "ctx":
+            return parameter.name in ("ctx", "context", "_ctx", "_")
+        if isinstance(written, str):  # Only its head is looked up: the type of `deps` need not be importable.
+            head = written.partition("[")[0]
+            if head.rpartition(".")[2] == "Context":
+                return True
+            written = self._scope.get(head, self._globals.get(head))
+        return (typing.get_origin(written) or written) is Context
 
-def _is_context(parameter: inspect.Parameter) -> bool:
-    if parameter.annotation is parameter.empty:
-        return parameter.name in ("ctx", "context", "_ctx", "_")
-    origin = typing.get_origin(parameter.annotation) or parameter.annotation
-    name = origin.partition("[")[0].rpartition(".")[2] if isinstance(origin, str) else getattr(origin, "__name__", "")
-    ours = isinstance(origin, str) or getattr(origin, "__module__", "").startswith("guarita.")
-    return parameter.name == "ctx" or (name == "Context" and ours)
+
+class _Schemas(GenerateJsonSchema):
+    def generator_schema(self, schema: Any) -> NoReturn:
+        """It would be checked only as it is read, and `authorize` would leave the tool an empty one."""
+        raise PydanticUserError("an `Iterable` can be read only once. Use `list`.", code=None)

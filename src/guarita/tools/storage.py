@@ -1,7 +1,9 @@
 """A toolbox's open database. Importing this costs a quarter of a second, so it waits until one is needed."""
 
 import asyncio
+import sqlite3
 import time
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -9,6 +11,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from guarita.store.database import Database
+from guarita.store.engines import connect_sqlite
 from guarita.tools import confirmations, effects, retention
 from guarita.tools.calls import log
 from guarita.tools.context import Principal
@@ -58,7 +61,10 @@ class Storage:
         return {name: list(map(msgspec.json.decode, records)) for name, records in found.items()}
 
     async def erase(self, person: Principal) -> Erasure:
-        return await self.database.run(partial(retention.erase, person=person), durable=True)
+        erasure = await self.database.run(partial(retention.erase, person=person), durable=True)
+        if self.database.is_sqlite:
+            await asyncio.to_thread(_empty_log, str(self.database))
+        return erasure
 
     async def close(self) -> None:
         at_work = self._pipeline.writes.at_work
@@ -76,3 +82,14 @@ class Storage:
                 await asyncio.sleep(0.01)  # Other processes get the lock in between.
         except Exception:
             log.exception("Expired records could not be deleted")
+
+
+def _empty_log(path: str) -> None:
+    """SQLite's log holds old pages until it is overwritten. Writers wait meanwhile, so a slow reader is given up on."""
+    try:
+        with closing(connect_sqlite(path, lock_wait=1)) as connection:
+            (busy, _, _) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    except sqlite3.Error:
+        busy = True
+    if busy:
+        log.warning("The database was busy, so erased data stays in its log until that is overwritten")

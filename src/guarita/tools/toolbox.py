@@ -5,8 +5,9 @@ import json
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -15,7 +16,7 @@ from guarita.tools import results, texts
 from guarita.tools.calls import ProposedCall, Scope
 from guarita.tools.context import DefinitionError, NotFound, Principal, check_id
 from guarita.tools.definition import Tool
-from guarita.tools.digests import exact_digest
+from guarita.tools.digests import digest, exact_digest
 from guarita.tools.functions import BackgroundLoop
 from guarita.tools.pipeline import Pipeline, may_be_cut
 from guarita.tools.records import Call, Confirmation, Effect, Erasure, Timing, redacted
@@ -36,6 +37,8 @@ class Batch:
     effects: list[Effect] = field(default_factory=list)  # All that the flow has done.
     unsettled: list[Effect] = field(default_factory=list)  # What may or may not have happened.
     decided: Confirmation | None = None
+    # Whether a call in a history is the one that was decided. Its id cannot say: hosts repeat them.
+    _is_decided: Callable[[Any], bool] = field(default=lambda call: False, repr=False, compare=False)
 
     @property
     def messages(self) -> list[Any]:
@@ -48,10 +51,16 @@ class Batch:
             history += self.messages
             return
         [result] = self.messages
-        for place in reversed(range(len(history))):
-            if _get(history[place], "role") != "tool":
-                break
-            if _get(history[place], "tool_call_id") == result["tool_call_id"]:
+        turn = len(history) - 1
+        while turn > 0 and _get(history[turn], "role") == "tool":
+            turn -= 1
+        written = _get(history[turn], "tool_calls") or () if history else ()
+        places = [
+            n for n in range(turn + 1, len(history)) if _get(history[n], "tool_call_id") == result["tool_call_id"]
+        ]
+        namesakes = [call for call in written if (_get(call, "id") or "") == result["tool_call_id"]]
+        for place, namesake in zip(places, namesakes, strict=False):
+            if self._is_decided(namesake):
                 history[place] = result
                 return
         function = {"name": self.decided.tool, "arguments": msgspec.json.encode(self.decided.arguments).decode()}
@@ -188,8 +197,16 @@ class Toolbox:
         scope = self.scope(by if by.is_same(asked.requester) else asked.requester, deps, asked.flow)
         await storage.decisions.decide(asked, by, scope, record, approve=approve)
         batch = await self.batch(asked.flow, [record])
-        batch.decided = redacted(asked)
+        batch.decided, batch._is_decided = redacted(asked), partial(self._asks_for, asked)
         return batch if by.is_same(scope.principal) else approvers_part(batch, record, by)
+
+    def _asks_for(self, asked: Confirmation, call: Any) -> bool:
+        [proposed], parameters = _proposed(self.pipeline, [call]), self.pipeline.tools[asked.tool].parameters
+        try:
+            arguments = parameters.validate(parameters.parse(proposed.given))
+        except Exception:
+            return False
+        return proposed.record.tool == asked.tool and digest(arguments) == asked.arguments_digest
 
     def _open(self, database: "str | Database") -> "Storage":
         from guarita.tools.storage import Storage
@@ -278,6 +295,7 @@ def approvers_part(batch: Batch, decided: Call, approver: Principal) -> Batch:
         [effect for effect in batch.effects if effect.id == decided.effect],
         [effect for effect in batch.unsettled if effect.id == decided.effect],
         batch.decided,
+        batch._is_decided,
     )
 
 

@@ -23,6 +23,10 @@ def upgrade() -> None:
         *(column(name, Text) for name in ("record", "transcript")),
     )
     op.create_index("ix_guarita_runs_principal", "guarita_runs", ["principal", "created"])
+    named = text("tenant <> ''")
+    op.create_index(
+        "ix_guarita_runs_tenant", "guarita_runs", ["tenant", "created"], sqlite_where=named, postgresql_where=named
+    )
     rare = text("status <> 'answered'")
     op.create_index(
         "ix_guarita_runs_status", "guarita_runs", ["status", "created"], sqlite_where=rare, postgresql_where=rare
@@ -42,7 +46,8 @@ def upgrade() -> None:
         column("principal", Text, index=True),
         Column("approver", Text),
         column("state", Text),
-        *(column(name, Double) for name in ("created", "expires")),
+        column("created", Double),
+        Column("expires", Double),
         column("keep_until", Double, index=True),
         column("record", Text),
     )
