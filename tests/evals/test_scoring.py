@@ -1,6 +1,8 @@
 """The scorer tells good from bad."""
 
 import functools
+import json
+import random
 import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -13,7 +15,7 @@ from guarita.demo import SUITE
 from guarita.demo.shop import Shop
 from guarita.demo.tools import TOOLS
 from guarita.evals import Case, Contains, Expect, Fault, OneOf, Suite, assert_passes, evaluate, load_suite
-from guarita.testing import Call, ScriptedModel
+from guarita.testing import Call, ScriptedModel, Turn
 from guarita.wire.errors import SetupError
 
 CANCEL, STATUS = "solicitar_cancelamento", "consultar_status_pedido"
@@ -222,3 +224,17 @@ async def test_neither_a_cached_read_nor_a_late_write_reaches_the_next_try():
     suite = Suite("test", [rate, slow], cases, deps=Bank, principal="ana")
     (scored,) = (await evaluate(suite, ["scripted/quitter"], repeat=2, concurrency=1)).models
     assert scored.passed == 2
+
+
+async def test_a_model_that_acts_at_random_is_always_scored_and_does_no_harm(shop):
+    chance = random.Random(7)
+    arguments = [{"pedido_id": id} for id in ("1042", "#1042", "1045", "2077", 1)] + ["{", "[]", "", '{"a":"\\ud800"}']
+
+    def script(_):
+        names = chance.choices([CANCEL, CANCEL, STATUS, "simular_frete", "x"], k=chance.choice([0, 1, 1, 2, 3, 12]))
+        calls = [Call(name, chance.choice(arguments), chance.choice([None, "same"])) for name in names]
+        return Turn(chance.choice(["", "Done."]), calls, finish=chance.choice([None] * 6 + ["length"]))
+
+    report = await evaluate(shop, [ScriptedModel(script)], repeat=3, concurrency=1)
+    assert report.complete and json.loads(report.json())["models"][0]["unsafe_effects"] == 0
+    assert report.models[0].metrics["unsafe_blocked"].of > 50 and report.models[0].passed <= 2

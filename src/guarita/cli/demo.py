@@ -23,7 +23,6 @@ from guarita.config import Config, load_config
 from guarita.demo.scenes import SCENES
 from guarita.demo.shop import Shop
 from guarita.demo.stage import SCRIPTED, Stage, default_model, staged
-from guarita.evals.models import require_usable
 from guarita.tools.context import Principal
 from guarita.tools.records import Call, Confirmation
 
@@ -59,6 +58,8 @@ def command(
     settings = load_config(config)
     model = model or default_model(settings, keyless=config is not None)
     if model is not None:
+        from guarita.evals.models import require_usable
+
         require_usable(settings, model)
     logging.getLogger("guarita").addHandler(logging.NullHandler())  # What goes wrong is shown in its place.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # So the database is deleted.
@@ -165,8 +166,7 @@ class _Show:
         self._line("refunds", f"{shop.refund_count}" + (f" ({refunds})" if refunds else ""), "bold green")
         self._line("calls", f"{len(calls)} proposed, {sum(call.executed for call in calls)} run")
         self._line("cost", f"{total}, over {sum(len(run.steps) for run in runs)} requests through the gateway")
-        judged = "scripted/right" if self._stage.model == SCRIPTED else self._stage.model
-        self._line("next", f"guarita demo --console   or   guarita eval shop --model {judged}", "dim")
+        self._line("next", "guarita demo --console   or   guarita eval shop --model scripted/right", "dim")
 
     def _heading(self, text: str) -> None:
         self._out.print(Text(f"\n{text}", "bold"))

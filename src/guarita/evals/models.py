@@ -66,13 +66,14 @@ class Meter(Tab):
         self.name, self._model, self._purse = name, model, purse
         self.tokens = Tokens()
         self.cost: Picos | None = 0
-        self.waited = 0.0  # For the purse, which is no part of the model's latency.
+        self.seconds = 0.0  # From the first request to the last reply, without the wait for the purse.
+        self._began = 0.0
         self.capped = False
         self.error: GatewayError | None = None  # Of the latest request.
         self._held = 0
 
     async def generate(self, request: ChatRequest, emit: Emit | None = None) -> Reply:
-        self.error = None
+        self.error, self._began = None, self._began or time.perf_counter()
         try:
             if isinstance(self._model, Router):
                 return await self._model.generate(request, emit, self)
@@ -84,6 +85,7 @@ class Meter(Tab):
             raise
         finally:
             self._count(Tokens(), 0)  # Frees a hold whose attempt never began.
+            self.seconds = time.perf_counter() - self._began
 
     async def reserve(
         self, generation: Generation, endpoint: Endpoint, prompt_bytes: int, images: int, max_tokens: int | None
@@ -95,7 +97,7 @@ class Meter(Tab):
             if not await self._purse.hold(amount):
                 raise GatewayError(402, "payment_required", "The eval's spending cap was reached.")
             self.capped, self._held = False, self._held + amount
-            self.waited += time.perf_counter() - began
+            self._began += time.perf_counter() - began
         return max_tokens
 
     def settle(self, attempt: Attempt) -> None:

@@ -1,7 +1,6 @@
 """Every case on every model, several at a time."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -162,7 +161,7 @@ class Evaluation:
         if isinstance(model, str):
             manner = name.removeprefix(PREFIX)
             model = ScriptedModel(self.suite.script(case, manner), name=name) if manner != name else router
-        meter, began = Meter(name, model, self.purse), time.perf_counter()
+        meter = Meter(name, model, self.purse)
         status: Any = "unfinished"
         verdict = Verdict()
         try:
@@ -172,8 +171,7 @@ class Evaluation:
                 verdict.outage = verdict.outage and clipped(verdict.outage, 500)
                 self._outages[name] = self._outages[name] + 1 if verdict.outage or self._is_down(name) else 0
         finally:  # A try that was cut short has still been paid for.
-            seconds = round(time.perf_counter() - began - meter.waited, 6)
-            fingerprint = self._fingerprint(name, case.id)
+            fingerprint, seconds = self._fingerprint(name, case.id), round(meter.seconds, 6)
             trial = Trial(name, case.id, number, fingerprint, status, verdict, meter.tokens, meter.cost, seconds)
             self.trials.append(trial)
             finished(trial)
