@@ -1,6 +1,7 @@
 """Patterns. An input is a text and then the pieces of a pattern, judged again by the validator's default engine."""
 
 import json
+import re
 import time
 
 from jsonschema_rs import Draft202012Validator
@@ -10,6 +11,7 @@ from guarita.wire.errors import GatewayError
 from tests.support.toolsets import fit, obj
 
 MAX_SECONDS = 0.25  # Nearly all of it is the engine's, which instrumentation does not slow.
+STACKED = re.compile(r"[*+?}][{+*]")  # A repeat of a repeat is not ECMA-262, and each engine reads it in its own way.
 SEEDS = [
     ["ab-12", "^", "[a-z]", "+", "-", r"\d", "{1,3}", "$"],
     ["a.b@c", "^", r"(?!\.)", "(?=", ".", "*", "@", ")", r"[\w-.@]", "+", r"\Z"],
@@ -29,6 +31,10 @@ def check(data):
     checked, _ = (fitted.check("t", json.dumps({"a": text * times}), repair=False) for times in (1, 200))
     assert time.thread_time() - start < MAX_SECONDS
     if checked.changes:  # It was reported as unchecked.
+        return
+    if r"\b" in source.lower() and not text.isascii():  # The judge takes `ç` for a letter there, and ECMA-262 does not.
+        return
+    if STACKED.search(source):
         return
     try:
         judge = Draft202012Validator({"pattern": source}, offline=True)

@@ -65,7 +65,7 @@ def _is_valid(toolset, text):
 def _check_shown(name, fitted):
     """The provider's rules, as the strict fake has them, and every reference still leads somewhere."""
     schema = shown(fitted)
-    refusals.object_root(schema, "t")
+    refusals.object_root(schema, "t", unions=name == "qwen")
     if name == "anthropic":
         refusals.anthropic_input(schema, "t")
     if fitted.strict and name in ("openai", "anthropic"):

@@ -107,3 +107,24 @@ def test_a_response_schema_gets_no_rewrite_that_needs_restoring():
     with pytest.raises(GatewayError, match="outside") as caught:
         response({"$ref": "other.json"}, "google", False)
     assert caught.value.param == "response_format.json_schema.schema"
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"const": 1, "properties": {"a": {}}},
+        {"const": 1, "required": ["a"]},
+        {"const": "b", "enum": [1]},
+        {"oneOf": [obj(b={"type": "string"})], "required": ["a"]},
+    ],
+)
+def test_an_odd_mix_of_keywords_goes_unenforced(odd):
+    fitted = fit(obj(a=odd), "openai", strict=True)
+    assert not fitted.strict
+    assert shown(fitted) == obj(a=odd)
+
+
+@pytest.mark.parametrize("unused", [{"$ref": ""}, {"type": "array"}])
+def test_an_unused_definition_that_would_be_refused_is_left_out(unused):
+    schema = obj(a={"$ref": "#/$defs/a"}) | {"$defs": {"a": {"type": "string"}, "b": unused}}
+    assert shown(fit(schema, "openai"))["$defs"] == {"a": {"type": "string"}}

@@ -40,8 +40,6 @@ class Enforced(Rewriter):
             raise Unenforceable("a root that is not an object")
         if "$schema" in self.schema.keywords:
             self.note("`$schema` removed")
-        if not self.schema.targets and not self.schema.keywords.isdisjoint(("$defs", "definitions")):
-            self.note("unused definitions removed")
         return root
 
     def copy(self, original: Any, where: str) -> Any:
@@ -75,8 +73,8 @@ class Enforced(Rewriter):
                 self.note("`type` removed from beside a union")
         elif "object" in types_of(node):
             self._close(node, original)
-        elif "properties" in node:
-            raise Unenforceable("properties on a value that is not an object")
+        if "object" not in types_of(node) and ("properties" in node or "required" in node):
+            raise Unenforceable("properties beside a union, or on a value that is not an object")
         if "array" in types_of(node) and "items" not in node:
             raise Unenforceable("an array of items of any type")
 
@@ -91,7 +89,8 @@ class Enforced(Rewriter):
             raise Unenforceable("an object or array as a constant")
         if node.keys().isdisjoint(("type", "anyOf", "$ref")):
             if literals:
-                kinds = sorted(self.places.kinds(original))
+                if not (kinds := sorted(self.places.kinds(original))):
+                    raise Unenforceable("a schema that no value fits")
             elif "properties" in node or original is self.schema.root:
                 kinds = ["object"]
             else:

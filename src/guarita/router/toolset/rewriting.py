@@ -15,6 +15,7 @@ from guarita.router.toolset.keywords import (
     IN_PLACE,
     REFERENCES,
     Node,
+    subschemas,
     types_of,
 )
 from guarita.router.toolset.places import Places
@@ -42,6 +43,7 @@ class Rewriter:
         self.wrapped = False
         self.nulled: dict[int, Nulls] = {}
         self._targets = set(map(id, schema.targets.values()))
+        self._copied: set[int] = set()
         self._noted: set[str] = set()
         self._names: dict[int, str] = {}
         self._definitions: dict[str, Any] = {}
@@ -68,6 +70,10 @@ class Rewriter:
             self._definitions[name] = self.copy(self._definitions[name], f"{self.name}.$defs.{name}")
             if len(queue) < len(self._definitions):
                 queue += list(self._definitions)[len(queue) :]
+        if not DEFINITIONS.isdisjoint(self.schema.keywords):
+            defined = (each for node in self.schema.nodes for each in subschemas(node, DEFINITIONS))
+            if not self._copied.issuperset(map(id, defined)):
+                self.note("unused definitions removed")
         if self._definitions:
             first = next(iter(self.schema.root), None) in DEFINITIONS
             root = {"$defs": self._definitions} | root if first else root | {"$defs": self._definitions}
@@ -81,6 +87,7 @@ class Rewriter:
     def copy(self, original: Any, where: str) -> Any:
         if type(original) is not dict:
             return original
+        self._copied.add(id(original))
         node: Node = {}
         for keyword, held in original.items():
             if keyword not in _STRUCTURAL:
