@@ -11,7 +11,18 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Executable, Row, Table, bindparam, case, func, select, union_all
 
 from guarita.accounts.keys import Key
-from guarita.accounts.rollups import BLOCK, DAY, MARK, MICRO, NOT_ROLLED_UP, SHARES, number
+from guarita.accounts.rollups import (
+    BLOCK,
+    BY_BOTH,
+    BY_ENDPOINT,
+    BY_KEY,
+    DAY,
+    MARK,
+    MICRO,
+    NOT_ROLLED_UP,
+    SHARES,
+    number,
+)
 from guarita.router.generation import Generation
 from guarita.store.tables import SUMS, ledger, ledger_blocks, rollups
 from guarita.wire.money import Picos
@@ -90,9 +101,11 @@ def totals(
     requests are left out.
     """
     first = int(since) // step * step
+    needed = {*by, *(name for name, value in where._asdict().items() if value is not None)} - {"start"}
+    grain = BY_ENDPOINT if "key_id" not in needed else BY_KEY if len(needed) == 1 else BY_BOTH
     parts = []
     for table, start, shares, rows in (
-        (rollups, rollups.c.start, rollups.c, rollups.c.step == step),
+        (rollups, rollups.c.start, rollups.c, (rollups.c.grain == grain) & (rollups.c.step == step)),
         (ledger, ledger.c.ended // number(step) * number(step), SHARES, NOT_ROLLED_UP),
     ):
         groups = [(start if name == "start" else table.c[name]).label(name) for name in by]
@@ -116,7 +129,9 @@ def totals(
 def _spending(one_key: bool) -> Executable:
     """One statement, so that it sees one moment even in a write transaction."""
     parts = ("cost_micros", "cost_picos")
-    summed = select(rollups.c.key_id, rollups.c.start, *rollups.c[parts]).where(rollups.c.step == number(DAY))
+    summed = select(rollups.c.key_id, rollups.c.start, *rollups.c[parts]).where(
+        rollups.c.grain == number(BY_KEY), rollups.c.step == number(DAY)
+    )
     newer = select(ledger.c.key_id, ledger.c.ended, *(SHARES[part] for part in parts)).where(NOT_ROLLED_UP)
     if one_key:
         summed, newer = (

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Connection,
     Executable,
     Integer,
+    Subquery,
     bindparam,
     case,
     delete,
@@ -29,6 +30,8 @@ from guarita.store.tables import SUMS, counters, holds, ledger, ledger_blocks, r
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 KEPT = {MINUTE: 6 * HOUR, HOUR: 8 * DAY}  # Days are kept for good: budgets are summed from them.
+# Sums are also kept by key alone and by endpoint alone, so that most reports need not read every pairing of the two.
+BY_KEY, BY_ENDPOINT, BY_BOTH = GRAINS = 1, 2, 3
 BLOCK = 1024  # Ledger rows to an entry of `ledger_blocks`.
 CHUNK = 2000  # Rows to a transaction, which on SQLite holds other writers back.
 MICRO = 10**6
@@ -108,7 +111,8 @@ def forget_rows(conn: Connection, before: float) -> bool:
 
 def forget_fine_sums(conn: Connection) -> bool:
     for step, kept in KEPT.items():
-        conn.execute(delete(rollups).where(rollups.c.step == step, rollups.c.start < int(time.time()) - kept - step))
+        old = rollups.c.start < int(time.time()) - kept - step
+        conn.execute(delete(rollups).where(rollups.c.grain.in_(GRAINS), rollups.c.step == step, old))
     return False
 
 
@@ -138,14 +142,20 @@ def _add(conn: Connection, rows: ColumnElement[bool], sign: int) -> Executable:
     groups = [(ledger.c.ended // number(MINUTE) * number(MINUTE)).label("minute"), *ledger.c[names]]
     sums = (func.sum(SHARES[name]).label(name) for name in SUMS)
     minutes = select(*groups, *sums).where(rows).group_by(*groups).subquery()
-    steps = union_all(*(select(number(step).label("step")) for step in (MINUTE, HOUR, DAY))).subquery()
-    places = [steps.c.step, minutes.c.minute - minutes.c.minute % steps.c.step, *minutes.c[names]]
+    steps, grains = _each("step", MINUTE, HOUR, DAY), _each("grain", *GRAINS)
+    places = [grains.c.grain, steps.c.step, minutes.c.minute - minutes.c.minute % steps.c.step]
+    for name in names:
+        merged = grains.c.grain == number(BY_ENDPOINT if name == "key_id" else BY_KEY)
+        places.append(case((merged, literal_column("''")), else_=minutes.c[name]))
     totals = select(*places, *(func.sum(minutes.c[name]) * number(sign) for name in SUMS))
-    add = upsert(conn, rollups).from_select(
-        ["step", "start", *names, *SUMS], totals.select_from(minutes.join(steps, true())).group_by(*places)
-    )
+    totals = totals.select_from(minutes.join(steps, true()).join(grains, true())).group_by(*places)
+    add = upsert(conn, rollups).from_select(["grain", "step", "start", *names, *SUMS], totals)
     more = {name: rollups.c[name] + add.excluded[name] for name in SUMS}
     return add.on_conflict_do_update(index_elements=list(rollups.primary_key), set_=more)
+
+
+def _each(name: str, *values: int) -> Subquery:
+    return union_all(*(select(number(value).label(name)) for value in values)).subquery()
 
 
 def _index(conn: Connection) -> Executable:

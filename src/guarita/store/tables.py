@@ -163,17 +163,18 @@ SUMS = (
     "invalid_calls",
 )
 
-# The ledger's sums for each minute, hour and day.
+# The ledger's sums for each minute, hour and day. `grain` says which of the key and the endpoint a row is split by.
 rollups = Table(
     "guarita_rollups",
     metadata,
+    Column("grain", Integer, primary_key=True),
     Column("step", Integer, primary_key=True),
     Column("start", BigInteger, primary_key=True),
     Column("key_id", Text, primary_key=True),
     Column("model", Text, primary_key=True),
     Column("provider", Text, primary_key=True),
     *(Column(name, BigInteger, nullable=False) for name in SUMS),
-    Index("ix_guarita_rollups_key", "key_id", "step", "start"),
+    Index("ix_guarita_rollups_key", "key_id", "grain", "step", "start"),
     sqlite_with_rowid=False,
 )
 

@@ -79,6 +79,7 @@ def upgrade() -> None:
     op.create_index("ix_guarita_ledger_blocks_key", "guarita_ledger_blocks", ["key_id", "block"])
     op.create_table(
         "guarita_rollups",
+        Column("grain", Integer, primary_key=True),
         Column("step", Integer, primary_key=True),
         Column("start", BigInteger, primary_key=True),
         Column("key_id", Text, primary_key=True),
@@ -89,7 +90,7 @@ def upgrade() -> None:
         *required(BigInteger, "timed latency_ms calls invalid_calls"),
         sqlite_with_rowid=False,
     )
-    op.create_index("ix_guarita_rollups_key", "guarita_rollups", ["key_id", "step", "start"])
+    op.create_index("ix_guarita_rollups_key", "guarita_rollups", ["key_id", "grain", "step", "start"])
     op.create_table(
         "guarita_reasoning_states",
         Column("key", Text, primary_key=True),
