@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import sys
 import time
 from pathlib import Path
@@ -10,18 +9,21 @@ from pathlib import Path
 from benchmarks import chart, machine, report
 from benchmarks.gateway import measure as gateway
 from benchmarks.gateway import streams
+from benchmarks.install import environment
 from benchmarks.rounds import PROFILE_SUFFIXES, Session
 from benchmarks.runtime import measure as runtime
 from benchmarks.targets import NAMES
 
 PARTS = {"gateway": gateway, "streams": streams, "runtime": runtime}
+ALONE = ("wide", "soak")  # These import Guarita, so they run in an environment that has it.
 
 
 def parse() -> Session:
     listing = "\n".join(f"  {name:9} {' '.join(part.WORKLOADS)}" for name, part in PARTS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        description="Measures Guarita beside its peers. With no arguments, it runs everything.",
+        description="Measures Guarita beside its peers. With no arguments, it runs every part below.\n"
+        "`scripts/bench wide` and `scripts/bench soak` try Guarita alone, and each has its own --help.",
         epilog=f"parts and their workloads:\n{listing}\n\nexample:\n  scripts/bench large --peers portkey --rounds 3",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -60,12 +62,11 @@ def parse() -> Session:
 
 
 def main() -> int:
+    if sys.argv[1:] and sys.argv[1] in ALONE:
+        python = environment("alone") / "bin" / "python"
+        os.execv(python, [python, "-m", f"benchmarks.{sys.argv[1]}", *sys.argv[2:]])
     session, started = parse(), time.monotonic()
-    if machine.LOAD_CORE == machine.SUBJECT_CORE:
-        sys.exit("The benchmark needs two cores: one for the contender, one for the load.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are ended too.
-    os.sched_setaffinity(0, {machine.LOAD_CORE})
-    machine.allow_open_files()
+    machine.become_load()
     session.out.mkdir(parents=True, exist_ok=True)
 
     try:

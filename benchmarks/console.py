@@ -88,6 +88,18 @@ async def seed_runs(db, count):
                 conn.execute(insert(table), copies)
 
 
+def seed(db, endpoints, *, rows, runs, keys=50, days=90):
+    logging.getLogger("guarita.tools").disabled = True  # One seeded refund fails on purpose.
+    for n in range(keys):
+        create_key(db, f"app-{n}", budget=Decimal(10_000))
+    seed_ledger(db, endpoints, [key.id for key in list_keys(db)], rows, days)
+    asyncio.run(seed_runs(db, runs))
+
+
+def priced_endpoints(config):
+    return [e for model in config.catalog for e in model.endpoints[:1] if e.provider.usable and e.price]
+
+
 def measure(client, api_key, model, key_id):
     def ms(path):
         began = time.perf_counter()
@@ -131,19 +143,15 @@ def main():
     for name, default in {"rows": 1_000_000, "runs": 200_000, "keys": 50, "models": 20, "days": 90}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
-    logging.getLogger("guarita.tools").disabled = True  # One seeded refund fails on purpose.
     args.folder.mkdir(parents=True, exist_ok=True)
     with FakeProvider(each_question("Hello."), keep=1) as fake:
         (path := args.folder / "guarita.toml").write_text(fake.config(), encoding="utf-8")
         config = load_config(path, env=fake.environment())
-        endpoints = [e for model in config.catalog for e in model.endpoints[:1] if e.provider.usable and e.price]
+        endpoints = priced_endpoints(config)
         with Database(config.database) as db:
             db.migrate()
             if not list_keys(db):
-                for n in range(args.keys):
-                    create_key(db, f"app-{n}", budget=Decimal(10_000))
-                seed_ledger(db, endpoints[: args.models], [key.id for key in list_keys(db)], args.rows, args.days)
-                asyncio.run(seed_runs(db, args.runs))
+                seed(db, endpoints[: args.models], rows=args.rows, runs=args.runs, keys=args.keys, days=args.days)
             admin, api_key, busiest = replace_admin_token(db), create_key(db, "benchmark"), list_keys(db)[0].id
         command = [Path(sys.executable).with_name("guarita"), "serve", "--port", "0", "--config", path]
         with subprocess.Popen(

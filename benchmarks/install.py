@@ -12,22 +12,33 @@ from benchmarks.machine import BenchError, log, require
 
 ROOT = Path(__file__).parent.parent
 LOCKS = ROOT / "benchmarks" / "environments"
-HARNESS_BIN = Path(sys.executable).parent
+
+
+def cache() -> Path:
+    return Path(os.environ["GUARITA_BENCH_CACHE"])
+
+
+def harness_program(name: str) -> Path:
+    return cache() / "harness" / "bin" / name
 
 
 def environment(name: str) -> Path:
     """The folder in which `name` is installed, brought up to date."""
     if name == "portkey":
-        return _cached(name, sorted((LOCKS / name).iterdir()), _npm)
+        return cached(name, sorted((LOCKS / name).iterdir()), _npm)
     if name == "guarita":  # The base install, as users get it, but running the checkout's code.
         pins = ROOT / "requirements" / "run.txt"
-        return _cached(name, [pins, ROOT / "pyproject.toml"], lambda to: _pip(to, "-c", pins, "-e", ROOT))
+        return cached(name, [pins, ROOT / "pyproject.toml"], lambda to: _pip(to, "-c", pins, "-e", ROOT))
+    if name == "alone":  # The same with PostgreSQL, and what `wide` and `soak` import.
+        pins, wanted = ROOT / "requirements" / "dev.txt", ("-e", f"{ROOT}[postgres]", "httpx", "psutil", "pytest")
+        return cached(name, [pins, ROOT / "pyproject.toml"], lambda to: _pip(to, "-c", pins, *wanted))
     pins = LOCKS / f"{name}.txt"
-    return _cached(name, [pins], lambda to: _pip(to, "--no-deps", "-r", pins))
+    return cached(name, [pins], lambda to: _pip(to, "--no-deps", "-r", pins))
 
 
-def _cached(name: str, inputs: list[Path], install: Callable[[Path], None]) -> Path:
-    folder = Path(os.environ["GUARITA_BENCH_CACHE"]) / name
+def cached(name: str, inputs: list[Path], install: Callable[[Path], None]) -> Path:
+    """A folder that `install` fills, and fills again when an input changes."""
+    folder = cache() / name
     stamp = folder / "installed"
     wanted = hashlib.sha256(bytes(ROOT) + b"".join(path.read_bytes() for path in inputs)).hexdigest()
     if not stamp.exists() or stamp.read_text() != wanted:
@@ -42,7 +53,7 @@ def _cached(name: str, inputs: list[Path], install: Callable[[Path], None]) -> P
 
 
 def _pip(folder: Path, *what: str | Path) -> None:
-    uv = [HARNESS_BIN / "uv", "--quiet", "--system-certs"]
+    uv = [harness_program("uv"), "--quiet", "--system-certs"]
     subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
     subprocess.run([*uv, "pip", "install", "--python", folder, *what], check=True)
 

@@ -37,7 +37,12 @@ def require(program: str) -> str:
     raise BenchError(f"The benchmark needs `{program}`. Install it with your system's package manager.")
 
 
-def allow_open_files() -> None:
+def become_load() -> None:
+    """Readies this process to send the load."""
+    if LOAD_CORE == SUBJECT_CORE:
+        sys.exit("The benchmark needs two cores: one for the contender, one for the load.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are ended too.
+    os.sched_setaffinity(0, {LOAD_CORE})
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
@@ -71,7 +76,7 @@ class Process:
 
     def cpu_seconds(self) -> float:
         """User and system time of every thread and child, past and present."""
-        return sum(_cpu_clock(p.pid) + sum(p.cpu_times()[2:4]) for p in self.tree())
+        return sum(cpu_clock(p.pid) + sum(p.cpu_times()[2:4]) for p in self.tree())
 
     def memory_mb(self) -> float:
         return float(sum(p.memory_info().rss for p in self.tree())) / 1e6
@@ -115,7 +120,7 @@ class Process:
         raise BenchError(f"it was not listening after {timeout} s")
 
 
-def _cpu_clock(pid: int) -> float:
+def cpu_clock(pid: int) -> float:
     # clock_getcpuclockid(3), which Python does not wrap. /proc counts in ticks of 10 ms; this, in nanoseconds.
     return time.clock_gettime((~pid << 3) | 2)
 

@@ -80,7 +80,7 @@ def _figures_table(part: str, figures: Medians) -> str:
         [f"{MEASURES[key].title} ({MEASURES[key].unit})", *(number(row[n]) if n in row else "failed" for n in names)]
         for key, row in of_part.items()
     ]
-    return _table([part, *(NAMES[name] for name in names)], rows)
+    return table([part, *(NAMES[name] for name in names)], rows)
 
 
 def _targets_table(session: Session, figures: Medians) -> str:
@@ -100,10 +100,10 @@ def _targets_table(session: Session, figures: Medians) -> str:
             measure, ours = MEASURES[key], figures[key]["guarita"]
             title = f"{session.streams:,} slow streams, {measure.title.lower()} ({measure.unit})"
             rows.append([title, number(ours), "", f"at most {ceiling}", words[ours <= ceiling]])
-    return _table(["Peer's cost over Guarita's", "Measured", "By round", "Target", "Verdict"], rows) if rows else ""
+    return table(["Peer's cost over Guarita's", "Measured", "By round", "Target", "Verdict"], rows) if rows else ""
 
 
-def _table(head: list[str], rows: list[list[str]]) -> str:
+def table(head: list[str], rows: list[list[str]]) -> str:
     """Padded, so that it reads as well in a terminal."""
     first, *rest = (max(4, *map(len, column)) for column in zip(head, *rows, strict=True))
     rule = ["-" * first, *("-" * (width - 1) + ":" for width in rest)]

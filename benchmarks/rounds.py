@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.install import HARNESS_BIN
+from benchmarks.install import harness_program
 from benchmarks.machine import BenchError, log
 
 Trial = Callable[[float], dict[str, float]]  # Works for so many seconds; gives a figure for each of its measures.
@@ -64,15 +64,20 @@ class Session:
         """A round of its own, since sampling slows what it samples."""
         if not self.profile:
             return
-        file = self.out / f"profile-{workload}.{PROFILE_SUFFIXES[self.profile]}"
-        options = ["--pid", str(pid), "--format", self.profile, "--rate", "250", "--nonblocking", "--output", str(file)]
-        with self.attempt("guarita", f"profile of {workload}"):
-            spy = subprocess.Popen([HARNESS_BIN / "py-spy", "record", *options], stdout=subprocess.DEVNULL)
-            try:
-                trial(max(self.seconds, 8))
-            finally:
-                spy.send_signal(signal.SIGINT)
-                status = spy.wait()
-            if status:
-                raise BenchError("py-spy failed. It needs root, or `sysctl kernel.yama.ptrace_scope=0`.")
-            log(f"Wrote {file}")
+        with self.attempt("guarita", f"profile of {workload}"), profiling(pid, self.profile, self.out, workload):
+            trial(max(self.seconds, 8))
+
+
+@contextmanager
+def profiling(pid: int, form: str, out: Path, name: str) -> Iterator[None]:
+    file = out / f"profile-{name}.{PROFILE_SUFFIXES[form]}"
+    options = ["--pid", str(pid), "--format", form, "--rate", "250", "--nonblocking", "--output", str(file)]
+    spy = subprocess.Popen([harness_program("py-spy"), "record", *options], stdout=subprocess.DEVNULL)
+    try:
+        yield
+    finally:
+        spy.send_signal(signal.SIGINT)
+        status = spy.wait()
+    if status:
+        raise BenchError("py-spy failed. It needs root, or `sysctl kernel.yama.ptrace_scope=0`.")
+    log(f"Wrote {file}")
