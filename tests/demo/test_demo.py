@@ -74,7 +74,8 @@ def test_each_providers_key_picks_its_usual_model(model):
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends SIGTERM.")
 def test_with_console_it_serves_until_it_is_stopped(tmp_path):
     env = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen([*DEMO, "--console"], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as process:
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *DEMO, "--console"]  # As under a shell's `&`.
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
             shown = ""
             while "API key" not in shown and (line := process.stdout.readline()):

@@ -62,6 +62,7 @@ def command(
 
         require_usable(settings, model)
     logging.getLogger("guarita").addHandler(logging.NullHandler())  # What goes wrong is shown in its place.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's `&` leaves it ignored.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # So the database is deleted.
     with suppress(KeyboardInterrupt):
         asyncio.run(_demo(settings, model, language, console, port))

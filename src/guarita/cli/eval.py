@@ -196,6 +196,7 @@ def _run(evaluation: Evaluation, identity: object, resume: bool) -> bool:
     handler.setFormatter(_Printable())
     handler.setLevel(logging.ERROR)  # A tool's own exceptions. The report tells of the rest.
     logging.getLogger("guarita").addHandler(handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's `&` leaves it ignored.
     on_term = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     console = Console(stderr=True)
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("{task.description}"))
