@@ -81,6 +81,9 @@ class Process:
     def memory_mb(self) -> float:
         return float(sum(p.memory_info().rss for p in self.tree())) / 1e6
 
+    def descriptors(self) -> int:
+        return sum(p.num_fds() for p in self.tree())
+
     def peak_memory_mb(self) -> float:
         """The kernel's high-water marks, which miss no spike between samples."""
         statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in self.tree())

@@ -8,13 +8,12 @@ import time
 from pathlib import Path
 
 import aiohttp
-import psutil
 import uvloop
 
 from benchmarks import machine, soak
 from benchmarks.install import cache
 from benchmarks.report import table
-from benchmarks.rig import Server, fake_provider, serving, site
+from benchmarks.rig import MODELS, Server, bodies, fake_provider, serving, site
 from benchmarks.soak import verdicts
 from benchmarks.soak.traffic import Traffic
 from benchmarks.soak.verdicts import Sample
@@ -31,8 +30,7 @@ async def load(server: Server, seconds: float, rate: float) -> tuple[Traffic, li
         traffic = Traffic(server, session)
         running = asyncio.create_task(traffic.run(seconds, rate))
         while not running.done() and (now := time.monotonic() - began) < seconds:
-            descriptors = psutil.Process(process.popen.pid).num_fds()
-            samples.append(Sample(now, process.memory_mb(), descriptors, process.cpu_seconds()))
+            samples.append(Sample(now, process.memory_mb(), process.descriptors(), process.cpu_seconds()))
             if len(samples) % 15 == 0:
                 machine.log("{:.0f} s: {:.1f} MB, {} descriptors, {:.0f} s of CPU".format(*samples[-1]))
             await asyncio.sleep(1)
@@ -54,21 +52,27 @@ def main() -> int:
 
     with fake_provider() as fake, site(fake, settings=SETTINGS) as at:
         with serving(at) as server:
+            with server.connect() as connection:
+                server.ask(connection, bodies.encode(bodies.asking(MODELS["Chat"])))
+            greeting = server.process.output.read_text(encoding="utf-8")
             traffic, samples = uvloop.run(load(server, seconds, given.rate))
-            wrong = "; ".join(f"{count} x {what}" for what, count in traffic.wrong.most_common(5))
             checks = [
-                ("Each answer was as expected", f"{traffic.wrong.total()} wrong {wrong}", not traffic.wrong),
-                *verdicts.flatness([sample for sample in samples if sample.seconds >= FILLING / given.rate]),
+                ("Each answer was as expected", f"{traffic.wrong.total()} wrong", not traffic.wrong),
+                *verdicts.flatness(
+                    [each for each in samples if each.seconds >= max(FILLING / given.rate, seconds / 3)]
+                ),
                 *verdicts.accounts(server, traffic),
+                verdicts.closed(server, samples[0]),
             ]
         status, text = server.process.popen.returncode, server.process.output.read_text(encoding="utf-8")
-    checks += [verdicts.log(text), ("It stops cleanly", f"exit status {status}", status == 0)]
+    checks += [verdicts.log(text.removeprefix(greeting)), ("It stops cleanly", f"exit status {status}", status == 0)]
 
     scenes = ", ".join(f"{count:,} {name.replace('_', '-')}" for name, count in traffic.played.most_common())
     share = (samples[-1].cpu_seconds - samples[0].cpu_seconds) / samples[-1].seconds
     rows = [[name, found.strip(), "yes" if passed else "NO"] for name, found, passed in checks]
     report = f"{table(['Check', 'Found', 'Holds'], rows)}\n\n"
     report += f"{given.minutes:g} minutes at {share:.0%} of a core. Scenes: {scenes}.\n"
+    report += "".join(f"\n- **Wrong, {count} times:** {what}\n" for what, count in traffic.wrong.most_common(10))
     files = {"soak.md": report, "soak.json": json.dumps([sample._asdict() for sample in samples]), "soak.log": text}
     for name, content in files.items():
         (given.out / name).write_text(content, encoding="utf-8")

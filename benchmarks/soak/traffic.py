@@ -86,7 +86,10 @@ class Traffic:
         await self.turn(bodies.with_result(body, await self.turn(body, ticket)), ticket)
 
     async def correction(self) -> None:
-        await self.post(bodies.encode(self.request(strict=True, history="not a boolean")), 502)
+        """Told that its call broke a strict schema, the fake answers in text."""
+        parts = await self.post(bodies.encode(self.request(strict=True, history="not a boolean")), 200)
+        if parts[-1].get("guarita", {}).get("attempts") != 2 or "not a boolean" in str(parts):
+            raise BenchError("an invalid strict call was not corrected")
 
     async def fault(self) -> None:
         kind, late = self.chance.choice(FAULTS), self.chance.random() < 0.5
@@ -113,7 +116,7 @@ class Traffic:
                 (None, bodies.encode(body | {"temprature": 1}), 400),
                 (None, bodies.encode(body | {"messages": [orphan]}), 400),
                 (None, bodies.encode(body | {"tools": [unresolved]}), 400),
-                (None, bodies.encode(body | {"model": script.new_ticket("soak")}), 404),
+                (None, bodies.encode(body | {"model": script.new_ticket("soak")}), 400),
             ]
         )
         await self.post(sent, status, key=key)

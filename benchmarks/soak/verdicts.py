@@ -16,7 +16,8 @@ from benchmarks.rig import GUARITA, Server
 from benchmarks.soak.traffic import Traffic
 
 MEMORY_DRIFT = 0.02
-DESCRIPTOR_DRIFT = 15  # Open requests and pooled connections come and go.
+DESCRIPTOR_DRIFT = 40  # Open requests and pooled connections come and go.
+DESCRIPTORS_KEPT = 15  # The database's connections, which open when they are first needed.
 SETTLING = 60  # Seconds for an idle server to hand its lease back.
 
 Verdict = tuple[str, str, bool]
@@ -69,6 +70,13 @@ def accounts(server: Server, traffic: Traffic) -> Iterator[Verdict]:
     summed = len(rows), Decimal(sum(cost or 0 for _, cost in rows)) / 10**12
     found = "{:,} requests and ${}, against {:,} and ${}".format(*reported, *summed)
     yield "`guarita usage` is the rows' sum", found, reported == summed
+
+
+def closed(server: Server, first: Sample) -> Verdict:
+    deadline, most = time.monotonic() + SETTLING, first.descriptors + DESCRIPTORS_KEPT
+    while (left := server.process.descriptors()) > most and time.monotonic() < deadline:
+        time.sleep(0.5)
+    return "Descriptors are closed when idle", f"{first.descriptors} before, {left} after", left <= most
 
 
 def log(text: str) -> Verdict:

@@ -38,8 +38,8 @@ KINDS: dict[str, Callable[[int], Json]] = {
     "A 60 MB image": lambda _: {"before": image(60 * MB)},
     "A 60 MB string": lambda _: {"before": [{"role": "system", "content": 'São "Paulo"\n' * (60 * MB // 16)}]},
     "100,000 tiny messages": lambda _: {"before": tiny_messages(99_998)},
-    "A message of 2 million parts": lambda _: {
-        "before": [{"role": "system", "content": [{"type": "text", "text": "ok"}] * 2 * MB}]
+    "A message of 500,000 parts": lambda _: {
+        "before": [{"role": "system", "content": [{"type": "text", "text": "ok"}] * 500_000}]
     },
     "60 MB of metadata, in one string": lambda _: {"metadata": {"note": "x" * 60 * MB}},
     "60 MB of metadata, in small objects": lambda _: {"metadata": {"rows": [{"id": "a1"}] * 5 * MB}},

@@ -70,6 +70,12 @@ def _crowd(server: Server) -> int:
         return _request(dict)(server)
 
 
+def _refusals(server: Server) -> int:
+    """Together they are more than the cap, so each body must be let go."""
+    request = _whole(server, bodies.encode(bodies.asking("unknown", before=[{"role": "user", "content": "x" * 10**7}])))
+    return max(_status(server, request) for _ in range(150))
+
+
 def _never_reading(server: Server) -> int:
     body = bodies.encode(bodies.asking(MODELS["Anthropic"], stream=True, wishes={"text": 400_000}))
     process, deadline = psutil.Process(server.process.popen.pid), time.monotonic() + PATIENCE
@@ -95,6 +101,7 @@ SIZES: dict[str, tuple[int, Probe]] = {
     "1,025 tools": (400, _request(lambda: {"tools": bodies.tools(1025)})),
     "A provider's reply of 128 MiB": (502, _request(lambda: {"wishes": {"text": 128 * MIB}})),
     "10,001 open completions": (429, _crowd),
+    "150 refused requests of 10 MB": (400, _refusals),
 }
 TIMES: dict[str, tuple[int, Probe]] = {
     "A body that stops": (408, lambda server: _status(server, server.head("content-length: 2") + b"{")),
@@ -121,8 +128,7 @@ def _refused(survey: Survey, name: str, server: Server, expected: int, probe: Pr
         cpu = server.process.cpu_seconds() - before
     if status != expected:
         raise BenchError(f"it answered {status}, not {expected}")
-    # These two are served up to the limit, which is most of what they cost.
-    if cpu > MOST_CPU and probe not in (_crowd, _never_reading):
+    if cpu > MOST_CPU and probe not in (_crowd, _refusals, _never_reading):  # These are more than one refusal.
         raise BenchError(f"its refusal took {cpu:.1f} s of CPU")
     time.sleep(0.5 if probe is _crowd else 0)
     if (after := _request(dict)(server)) != 200:
