@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 
 from starlette.types import Receive, Scope, Send
 
@@ -55,7 +56,7 @@ class Completions:
 
     async def _answer(self, exchange: Exchange, key: Key, client: Client, send: Send) -> None:
         generation = exchange.generation
-        stream = _Stream(generation, self._names, send) if generation.streamed else None
+        stream = _Stream(generation, self._names, client, send) if generation.streamed else None
         try:
             reply = await exchange.run(stream.emit if stream else None)
         except (Exception, asyncio.CancelledError) as trouble:
@@ -81,33 +82,40 @@ class Completions:
             await stream.finish(reply)
             return
         body = write_completion(reply, self._names[generation.provider])
-        headers = [_JSON, (b"content-length", b"%d" % len(body)), (b"x-generation-id", generation.id.encode())]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await _start(client, send, generation, [_JSON, (b"content-length", b"%d" % len(body))])
         await send({"type": "http.response.body", "body": body})
 
 
 class _Stream:
     """Sends nothing until there is content, so that an earlier failure can still be retried or get its own status."""
 
-    def __init__(self, generation: Generation, names: dict[str, str], send: Send) -> None:
-        self._generation, self._names, self._send = generation, names, send
+    def __init__(self, generation: Generation, names: dict[str, str], client: Client, send: Send) -> None:
+        self._generation, self._names, self._client, self._send = generation, names, client, send
         self.writer: ChunkWriter | None = None
 
-    async def emit(self, events: list[Event]) -> None:
-        writer = self.writer or await self._begin()
-        await self._send({"type": "http.response.body", "body": writer.events(events), "more_body": True})
+    def emit(self, events: list[Event]) -> Awaitable[None]:
+        if self.writer is None:
+            return self._begin(events)
+        return self._send({"type": "http.response.body", "body": self.writer.events(events), "more_body": True})
 
     async def finish(self, reply: Reply) -> None:
-        writer = self.writer or await self._begin()
-        await self._send({"type": "http.response.body", "body": writer.closing(reply)})
+        if self.writer is None:
+            await self._begin([])
+        assert self.writer
+        await self._send({"type": "http.response.body", "body": self.writer.closing(reply)})
 
-    async def _begin(self) -> ChunkWriter:
+    async def _begin(self, events: list[Event]) -> None:
         generation = self._generation
         self.writer = ChunkWriter(generation, self._names[generation.provider])
-        headers = [*_STREAM, (b"x-generation-id", generation.id.encode())]
-        await self._send({"type": "http.response.start", "status": 200, "headers": headers})
-        await self._send({"type": "http.response.body", "body": self.writer.opening(), "more_body": True})
-        return self.writer
+        body = self.writer.opening() + (self.writer.events(events) if events else b"")
+        await _start(self._client, self._send, generation, _STREAM)
+        await self._send({"type": "http.response.body", "body": body, "more_body": True})
+
+
+def _start(client: Client, send: Send, generation: Generation, headers: list[tuple[bytes, bytes]]) -> Awaitable[None]:
+    client.joining = True
+    headers = [*headers, (b"x-generation-id", generation.id.encode())]
+    return send({"type": "http.response.start", "status": 200, "headers": headers})
 
 
 def _log(generation: Generation, key: Key) -> None:

@@ -1,7 +1,7 @@
 """What uvicorn leaves to the application: noticing that a client has gone, and dropping one that only dawdles."""
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -16,13 +16,27 @@ _NOT_HTTP = "This is not a valid HTTP/1.1 request. Guarita speaks neither TLS no
 
 
 class Client:
-    """One connection, as a handler finds it in `scope["state"]["client"]`."""
+    """One connection, as a handler finds it in `scope["state"]["client"]`. It stands in for uvicorn's transport."""
 
-    __slots__ = ("gone", "handler")
+    __slots__ = ("_head", "_transport", "close", "gone", "handler", "is_closing", "joining")
 
-    def __init__(self) -> None:
+    def __init__(self, transport: asyncio.Transport) -> None:
         self.gone = False
         self.handler: asyncio.Task[Any] | None = None  # Cancelled if the client goes.
+        self.joining = False  # The next write is a response's head, which waits for the body and saves a packet.
+        self._head = b""
+        self._transport = transport
+        self.close, self.is_closing = transport.close, transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if self.joining:
+            self.joining, self._head = False, data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
 
 
 class GuardedProtocol(HttpToolsProtocol):
@@ -30,7 +44,8 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._client = Client()
+        self._client = Client(transport)
+        self.transport = cast(asyncio.Transport, self._client)
         self._period = self.app_state["client_timeout"] / _CHECKS
         self.app_state = {**self.app_state, "client": self._client}
         self._head_bytes = 0  # Since the last head or piece of a body, so that trailers count too.

@@ -4,11 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from guarita.catalog.prices import CacheWrites
 from guarita.router.history import tidy
 from guarita.router.toolset import Toolset, load_tools
 from guarita.wire.changes import Change
 from guarita.wire.errors import invalid
-from guarita.wire.messages import ImagePart, Message
+from guarita.wire.messages import CacheControl, ImagePart, Message
 from guarita.wire.request import ChatRequest
 from guarita.wire.tools import NamedChoice, ToolChoice
 
@@ -29,6 +30,7 @@ class Choice(Struct, frozen=True, gc=False):
 
 
 AUTO = Choice()
+_FOR_AN_HOUR = CacheControl("ephemeral", "1h")
 
 
 class Job(Struct, gc=False):
@@ -37,6 +39,7 @@ class Job(Struct, gc=False):
     tools: Toolset
     choice: Choice
     images: list[str]  # Their URLs.
+    caching: CacheWrites  # The longest that it asks for.
     hides_reasoning: bool
     changes: list[Change]
 
@@ -52,15 +55,16 @@ def accept(request: ChatRequest) -> Job:
     tools = load_tools(request.tools)
     changes: list[Change] = []
     messages = tidy(request.messages, changes)
-    images = [
-        part.image_url.url
-        for message in messages
-        if type(message.content) is list
-        for part in message.content
-        if type(part) is ImagePart
-    ]
+    images, marks = [], [request.cache_control, *tools.cache_marks]
+    for message in messages:
+        if message.cache_control:
+            marks.append(message.cache_control)
+        if type(message.content) is list:
+            images += [part.image_url.url for part in message.content if type(part) is ImagePart]
+            marks += [getattr(part, "cache_control", None) for part in message.content]
+    caching: CacheWrites = "1h" if _FOR_AN_HOUR in marks else "5m" if any(marks) else "none"
     hides_reasoning = request.include_reasoning is False or bool(request.reasoning and request.reasoning.exclude)
-    return Job(request, messages, tools, _read_choice(request.tool_choice, tools), images, hides_reasoning, changes)
+    return Job(request, messages, tools, _read_choice(request.tool_choice, tools), images, caching, hides_reasoning, changes)
 
 
 def _refuse_other_features(request: ChatRequest) -> None:

@@ -34,7 +34,7 @@ class Leg:
         for url in job.images:
             self.prompt_bytes -= max(0, len(url) - 100) if url.startswith("data:") else 0
         # A Chat endpoint counts cache writes without saying how long they last.
-        self._caches_for_an_hour = endpoint.rules.cache_control and b'"ttl":"1h"' in self.body
+        self._caches_for_an_hour = endpoint.rules.cache_control and job.caching == "1h"
         self.reader = dialect.reader(endpoint)
         self.gate = Gate(job, endpoint, fitted, draft, correcting=correcting)
         self.attempt = Attempt(endpoint.tag, endpoint.model_id, endpoint.provider.slug)
@@ -43,14 +43,8 @@ class Leg:
 
     def extras(self) -> Extras:
         prompt, endpoint = self.fitted.prompt, self.endpoint
-        writes: CacheWrites = "5m"  # Other APIs may write to a cache unasked.
-        if endpoint.dialect == "anthropic":
-            if b'"cache_control":' not in self.body:
-                writes = "none"
-            elif b'"ttl":"1h"' in self.body:
-                writes = "1h"
-        elif self._caches_for_an_hour:
-            writes = "1h"
+        unasked: CacheWrites = "1h" if self._caches_for_an_hour else "5m"  # Only Anthropic's API waits to be asked.
+        writes = self.job.caching if endpoint.dialect == "anthropic" else unasked
         return Extras(bool(prompt.tools or prompt.response_format), writes, self.fitted.thinking)
 
     async def travel(self, transport: Transport, routing: Routing) -> list[Event] | Breach | Failure:

@@ -1,5 +1,6 @@
 """The one place that talks to providers."""
 
+import asyncio
 import math
 import ssl
 import time
@@ -61,7 +62,9 @@ class Transport:
                     detail = await _read(content, _ERROR_BYTES)
                     return DIALECTS[endpoint.dialect].read_error(response.status, response.headers, detail)
                 if stream:
-                    await self._relay(content, reader, take, deadline)
+                    relay = self._relay(content, reader, take, deadline)
+                    # In a task of its own, each event wakes three coroutines and not the dozen above them.
+                    await (relay if content.is_eof() else asyncio.create_task(relay))
                     return reader.failure
                 whole = await _read(content, room)
             if len(whole) > room:

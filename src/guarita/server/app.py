@@ -1,7 +1,7 @@
 """One worker's parts, from start to stop."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from pathlib import Path
@@ -53,12 +53,8 @@ def create_app(config: Config, metrics_folder: Path | None = None) -> ASGIApp:
 
         return create_console(router, accounts, api.completions)
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await lifecycle(scope, receive, send)
-        elif scope["path"].startswith("/console"):
-            await console()(scope, receive, send)
-        else:
-            await api(scope, receive, send)
+    def app(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        part = lifecycle if scope["type"] != "http" else console() if scope["path"].startswith("/console") else api
+        return part(scope, receive, send)
 
     return app

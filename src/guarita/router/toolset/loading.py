@@ -36,6 +36,7 @@ class Toolset:
         self.definitions = tuple(definitions)
         self.names = tuple(definition.name for definition in definitions)
         self.strict = frozenset(definition.name for definition in definitions if definition.strict)
+        self.cache_marks = [each.cache_control for each in definitions if each.cache_control]
         self._fits: dict[tuple[DialectName, Rules], FittedTools] = {}
         self._subset: tuple[frozenset[str], Toolset] | None = None
 
