@@ -20,7 +20,7 @@ BODY_BYTES = 200_000
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    limits = f"[limits]\nbody_bytes = {BODY_BYTES}\nopen_requests = 2\nclient_timeout = 0.5\n"
+    limits = f"[limits]\nbody_bytes = {BODY_BYTES}\nopen_requests = 2\nopen_bytes = {BODY_BYTES}\nclient_timeout = 0.5\n"
     with running(tmp_path_factory.mktemp("strict"), OWN_MODEL + limits) as gateway:
         yield gateway
 
@@ -82,6 +82,17 @@ def test_open_requests_are_capped_and_given_back(strict):
         assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
     strict.fake.play(each_question("Hello."))
     eventually(lambda: post(strict, json.dumps(question())).status_code == 200)
+
+
+def test_the_bodies_of_open_requests_are_capped_together_and_given_back(strict):
+    strict.fake.play(each_question(faults.stall()))
+    body = json.dumps(question()).encode().ljust(BODY_BYTES)
+    with connect(strict) as first:
+        first.sendall(request(strict.key, question()))
+        eventually(lambda: len(strict.fake.requests) == 1)
+        assert post(strict, body).status_code == 429
+    strict.fake.play(each_question("Hello."))
+    eventually(lambda: post(strict, body).status_code == 200)
 
 
 def test_neither_a_slow_model_nor_an_idle_connection_is_taken_for_a_slow_client(strict):

@@ -1,16 +1,19 @@
 """Runs the manual's examples against a real gateway, with the fake provider behind it."""
 
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import textwrap
 
 import pytest
 
+from guarita.cli import app
 from guarita.config import parse_config
 from guarita.testing import Call
-from tests.support.gateway import running
+from tests.support.gateway import function, running
 from tests.support.shared import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[eb]*/README.md")])
@@ -45,12 +48,14 @@ def reader(tmp_path):
         env = os.environ | gateway.fake.environment() | {"GUARITA_API_KEY": gateway.key}
         env["PATH"] = f"{os.path.dirname(sys.executable)}{os.pathsep}{env['PATH']}"  # noqa: PTH120
 
-        def run(*command, text):
+        def run(*command, text, statuses=(0,)):
             (tmp_path / "example").write_text(text.replace("http://127.0.0.1:8414/v1", gateway.url), "utf-8")
             done = subprocess.run(
                 [*command, "example"], cwd=tmp_path, env=env, capture_output=True, text=True, stdin=subprocess.DEVNULL
             )
-            assert done.returncode == 0, f"{text}\n{done.stdout}\n{done.stderr}"
+            assert done.returncode in statuses and "guarita: " not in done.stderr, (
+                f"{text}\n{done.stdout}\n{done.stderr}"
+            )
             assert not gateway.fake.refusals
             return done.stdout
 
@@ -62,6 +67,22 @@ def test_python_examples_run(page, reader):
     output = reader(sys.executable, text="\n".join(blocks(page, "python")))
     if page.name.startswith("README") and page.parent == ROOT:
         assert output.count(" 89.90\n") == 1
+
+
+@pages_with("sh", "console")
+def test_commands_run(page, reader, tmp_path):
+    """Servers, and commands with a placeholder, are only parsed here. Their own tests run them."""
+    (tmp_path / "tools.json").write_text(json.dumps([function("status", "Use it to look an order up.")]))
+    (tmp_path / "suite.yaml").write_text("".join(blocks(page, "yaml")), "utf-8")
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop" / "tools.py").write_text("from guarita.demo.tools import TOOLS as toolbox")
+    for line in "".join(blocks(page, "sh", "console")).splitlines():
+        if found := re.search(r"(?:^|^\$ |=\S+ )(guarita .*)", line):
+            words = shlex.split(found[1].partition(" <")[0].removesuffix("&"), comments=True)
+            app.parse_args(words[1:], exit_on_error=False)
+            if not {"serve", "--console", "RUN", "EFFECT"}.intersection(words):
+                # The stand-in model is no good at the evals, and a missed threshold is status 1.
+                reader("bash", text=found[1], statuses=(0, 1) if "--min-success" in words else (0,))
 
 
 @pages_with("toml")

@@ -141,7 +141,7 @@ async def test_all_of_githubs_tools_can_be_declared(orders):
 def test_the_missing_extra_is_named():
     program = "import sys; sys.modules['mcp'] = None; from guarita.mcp import McpServer; McpServer(command=['x'])"
     errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
-    assert errors.endswith("pip install 'guarita[mcp]'\n")
+    assert errors.endswith("pip install '.[mcp]'\n")
 
 
 async def test_a_program_that_never_answers_is_stopped(tmp_path):

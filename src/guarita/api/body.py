@@ -1,5 +1,7 @@
 """Reading a request's body, within the limits on its size and time."""
 
+from collections.abc import Callable
+
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
@@ -15,7 +17,10 @@ def header(scope: Scope, name: bytes) -> bytes:
     return b""
 
 
-async def read_body(scope: Scope, receive: Receive, most: int, watchdog: Watchdog) -> bytes:
+async def read_body(
+    scope: Scope, receive: Receive, most: int, watchdog: Watchdog, hold: Callable[[Scope, int], None] | None = None
+) -> bytes:
+    """`hold` is told the size of each piece, and may refuse it."""
     size, pieces, seconds = 0, [], scope["state"]["client_timeout"]
     if float(header(scope, b"content-length") or 0) > most:  # `int` refuses thousands of leading zeros.
         raise _too_large(most)
@@ -29,6 +34,8 @@ async def read_body(scope: Scope, receive: Receive, most: int, watchdog: Watchdo
                 size += len(pieces[-1])
                 if size > most:
                     raise _too_large(most)
+                if hold:
+                    hold(scope, len(pieces[-1]))
                 if not message["more_body"]:
                     return b"".join(pieces)
     except TimeoutError:

@@ -31,15 +31,17 @@ class Completions:
     def __init__(self, router: Router, accounts: Accounts, metrics: Metrics) -> None:
         self._router, self._accounts, self._metrics = router, accounts, metrics
         self._names = {slug: provider.name for slug, provider in router.config.catalog.providers.items()}
+        self._open_bytes = 0
 
     async def __call__(self, key: Key, scope: Scope, receive: Receive, send: Send) -> None:
         metrics, router, limits = self._metrics, self._router, self._router.config.limits
         if metrics.open >= limits.open_requests:
-            raise GatewayError(429, "rate_limit_exceeded", "The gateway has too many open requests.", retry_after=1)
+            raise _full()
         metrics.open += 1
+        scope["held"] = 0
         try:
             tab = await self._accounts.open_tab(key)
-            request = parse_request(await read_body(scope, receive, limits.body_bytes, router.watchdog))
+            request = parse_request(await read_body(scope, receive, limits.body_bytes, router.watchdog, self._hold))
             client = scope["state"]["client"]
             if client.gone:
                 return
@@ -53,6 +55,13 @@ class Completions:
                 client.handler = None
         finally:
             metrics.open -= 1
+            self._open_bytes -= scope["held"]
+
+    def _hold(self, scope: Scope, size: int) -> None:
+        scope["held"] += size
+        self._open_bytes += size
+        if self._open_bytes > self._router.config.limits.open_bytes and self._open_bytes > scope["held"]:
+            raise _full()
 
     async def _answer(self, exchange: Exchange, key: Key, client: Client, send: Send) -> None:
         generation = exchange.generation
@@ -116,6 +125,10 @@ def _start(client: Client, send: Send, generation: Generation, headers: list[tup
     client.joining = True
     headers = [*headers, (b"x-generation-id", generation.id.encode())]
     return send({"type": "http.response.start", "status": 200, "headers": headers})
+
+
+def _full() -> GatewayError:
+    return GatewayError(429, "rate_limit_exceeded", "The gateway has too many open requests.", retry_after=1)
 
 
 def _log(generation: Generation, key: Key) -> None:

@@ -23,6 +23,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     body_bytes: Positive = 64 * 2**20  # A million tokens are about 4 MB; the rest is for images.
     reply_bytes: Positive = 128 * 2**20  # A stream spends some 300 bytes on each token.
     open_requests: Positive = 10_000  # For each worker.
+    open_bytes: Positive = 2**30  # Of their bodies together. Each is held, in a few forms, until its reply ends.
     client_timeout: Seconds = 60  # For a client to send its body, or to take the next part of a stream.
     drain_timeout: Seconds = 300  # For open requests to finish after SIGTERM.
 

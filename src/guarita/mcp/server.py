@@ -41,7 +41,7 @@ class McpServer:
         connect_timeout: float = 30,
     ) -> None:
         if find_spec("mcp") is None:
-            raise SetupError("MCP servers need the `mcp` extra. Install it with: pip install 'guarita[mcp]'")
+            raise SetupError("MCP servers need the `mcp` extra. In Guarita's checkout, run: pip install '.[mcp]'")
         from guarita.mcp import sessions  # The SDK is slow to import.
 
         transport: Callable[[], Any]

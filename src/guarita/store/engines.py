@@ -59,7 +59,7 @@ def make_engine(url: URL) -> Engine:
             **options,
         )
     except ImportError:
-        raise SetupError("PostgreSQL needs its driver. Run: pip install 'guarita[postgres]'") from None
+        raise SetupError("PostgreSQL needs its driver. In Guarita's checkout, run: pip install '.[postgres]'") from None
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
