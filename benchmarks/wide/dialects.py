@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from statistics import fmean
+from statistics import median
 
 from benchmarks import script
 from benchmarks.gateway.bodies import Json
@@ -84,7 +84,7 @@ def cell(survey: Survey, name: str, row: Row, dialect: str, mode: str, server: S
             body = json.loads(_renamed(json.dumps(body)))
         taken, deadline = [], time.monotonic() + survey.seconds
         with server.connect() as connection, first.connect() as earlier:
-            while time.monotonic() < deadline or (len(taken) < 4 and sum(taken) < 0.3):
+            while time.monotonic() < deadline or (len(taken) < 4 and sum(taken) < 0.6):
                 ticket, sent = script.new_ticket("wide"), body
                 if row.state:
                     sent = bodies.with_result(body, _checked(first.ask(earlier, bodies.encode(body, ticket)), ticket))
@@ -93,7 +93,7 @@ def cell(survey: Survey, name: str, row: Row, dialect: str, mode: str, server: S
                 taken.append(cpu_clock(server.process.popen.pid) - before)
                 if (said := _checked(answer, ticket)).get("tool_calls") and row.renamed:
                     _check_names(said["tool_calls"][0]["function"])
-        return fmean(taken[1:] or taken)  # The first warms up, unless it was long enough not to need that.
+        return median(taken[1:] or taken)  # The first warms up, unless it was long enough not to need that.
 
     def profiled() -> str:
         with survey.profiled(server.process.popen.pid, name):
