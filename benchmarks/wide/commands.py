@@ -65,7 +65,7 @@ def _on_ledger(at: Site, line: str, scale: int) -> float:
     config = ["--config", str(cached(f"ledger-{scale}", migrations, seed) / "guarita.toml")]
     for kind in ("runs", "effects"):
         if f"{{{kind}}}" in line:
-            line = line.format_map({kind: json.loads(_run(at, [kind, "--json", *config]))[0]["id"]})
+            line = line.format_map({kind: json.loads(_run(at, [kind, "--json", *config]))[kind][0]["id"]})
     return _time(at, line, *config)
 
 
