@@ -12,6 +12,7 @@ from sqlalchemy import event, select
 from guarita.accounts import budgets, create_key, purse, update_key
 from guarita.accounts.worst_case import worst_case
 from guarita.catalog.prices import Price
+from guarita.router.tab import Quote
 from guarita.store.tables import holds, leases
 from guarita.wire.errors import GatewayError
 from guarita.wire.tokens import Tokens
@@ -31,7 +32,7 @@ ONE_REQUEST = Decimal("0.007")  # A request with max_tokens=100 reserves $0.006.
 def test_a_reservation_covers_whatever_may_be_written(price, limits, prompt_bytes, max_tokens, beyond, reserved):
     context, max_output = limits
     endpoint = replace(SMALL, price=price, context_length=context, max_output=max_output)
-    case = worst_case(endpoint, price, prompt_bytes, 0, max_tokens)
+    case = worst_case(Quote(endpoint, prompt_bytes, 0, max_tokens), price)
     left = case.least + beyond
     amount, cap = case.fit(left, left - reserved)
     written = min(cap or 10**6, max_output or context or 10**6)

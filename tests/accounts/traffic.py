@@ -11,6 +11,7 @@ from guarita.accounts import Accounts
 from guarita.accounts.reports import totals
 from guarita.config import parse_config
 from guarita.router.generation import Attempt, Generation
+from guarita.router.tab import Quote
 from guarita.store.database import Database
 from guarita.wire.errors import GatewayError
 from guarita.wire.tokens import Tokens
@@ -55,7 +56,7 @@ class Call:
         return call
 
     async def reserve(self, max_tokens=100):
-        self.cap = await self.tab.reserve(self.generation, self.endpoint, 700, 0, max_tokens)
+        self.cap = await self.tab.reserve(self.generation, Quote(self.endpoint, 700, 0, max_tokens))
 
     def settle(self, prompt=182, completion=21, **more):
         tokens, price, generation = Tokens(prompt, completion), self.endpoint.price, self.generation

@@ -20,7 +20,8 @@ BODY_BYTES = 200_000
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    limits = f"[limits]\nbody_bytes = {BODY_BYTES}\nopen_requests = 2\nopen_bytes = {BODY_BYTES}\nclient_timeout = 0.5\n"
+    limits = f"[limits]\nbody_bytes = {BODY_BYTES}\nopen_bytes = {BODY_BYTES}\n"
+    limits += "open_requests = 2\nclient_timeout = 0.5\n"
     with running(tmp_path_factory.mktemp("strict"), OWN_MODEL + limits) as gateway:
         yield gateway
 

@@ -8,7 +8,7 @@ import pytest
 
 from guarita.accounts import create_key
 from guarita.accounts.worst_case import worst_case
-from guarita.router.tab import Extras
+from guarita.router.tab import Quote
 from guarita.store.database import Database
 from guarita.testing import Call, Turn
 from guarita.wire.tokens import Tokens
@@ -63,7 +63,7 @@ def test_reasoning_that_the_output_limit_leaves_out_is_bounded_and_reserved(gate
 
 def test_grok_is_allowed_its_hidden_prompt_and_its_unlimited_reasoning(gateway):
     grok = gateway.config.catalog.require("x-ai/grok-4.7").endpoints[0]
-    case = worst_case(grok, grok.price, 100, 0, 10, Extras(False, "5m", True))
+    case = worst_case(Quote(grok, 100, 0, 10, False, "5m"), grok.price)
     assert case.least >= grok.price.cost(Tokens(687, 100_000), 0)
 
 

@@ -2,16 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 
 from guarita.accounts.budgets import Budgets
 from guarita.accounts.keys import Key
 from guarita.accounts.ledger import MOST_COST, Ledger, to_row
 from guarita.accounts.purse import Purse
-from guarita.accounts.worst_case import DEAREST, worst_case
-from guarita.catalog.models import Endpoint
+from guarita.accounts.worst_case import worst_case
 from guarita.router.generation import Attempt, Generation
-from guarita.router.tab import Extras, Tab
+from guarita.router.tab import Quote, Tab
 from guarita.store.database import Database, DatabaseUnavailable
 from guarita.wire.errors import GatewayError
 
@@ -29,7 +27,6 @@ class KeyTab(Tab):
     _purse: Purse | None = None
     _reserved = 0
     _spent = 0
-    _extras = DEAREST
 
     def __init__(self, key: Key, db: Database, budgets: Budgets, ledger: Ledger) -> None:
         self.secret = key.secret
@@ -43,25 +40,19 @@ class KeyTab(Tab):
             message = f"This key may not use {model_id}. It may use {', '.join(models[:20])}."
             raise GatewayError(403, "permission_denied", message, param="model")
 
-    def foresee(self, extras: Callable[[], Extras]) -> None:
-        if self._key.budget is not None:
-            self._extras = extras()
-
-    async def reserve(
-        self, generation: Generation, endpoint: Endpoint, prompt_bytes: int, images: int, max_tokens: int | None
-    ) -> int | None:
-        key = self._key
+    async def reserve(self, generation: Generation, quote: Quote) -> int | None:
+        key, endpoint = self._key, quote.endpoint
         if key.budget is None:
-            return max_tokens
+            return quote.max_tokens
         if endpoint.price is None:
             message = (
                 f"{endpoint.model_id} has no known price at {endpoint.provider.name}, so a key with a budget cannot use"
                 " it. Give it a `price` in guarita.toml, or choose another model."
             )
             raise GatewayError(403, "permission_denied", message, param="model")
-        case = worst_case(endpoint, endpoint.price, prompt_bytes, images, max_tokens, self._extras)
+        case = worst_case(quote, endpoint.price)
         if not (case.prompt or case.per_token):
-            return max_tokens
+            return quote.max_tokens
         if self._reserved:  # For an attempt that was never sent.
             self._release(0)
         budgets = self._budgets

@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from guarita.catalog.models import Endpoint
 from guarita.catalog.prices import Price
-from guarita.router.tab import Extras
+from guarita.router.tab import Quote
 from guarita.wire.money import PICOS_PER_USD, Picos
 
 # A token is never less than a byte, but providers add text of their own. This much more explains tools or a format.
@@ -17,8 +16,6 @@ LONGEST_REPLY, SAFE_LIMIT = 1_000_000, 8192
 SHARE = 8
 # ...but gets room for an ordinary answer while the money lasts, and is refused when there is room for none.
 USUAL_REPLY, SHORTEST_REPLY = 4096, 16
-
-DEAREST = Extras()
 
 
 class WorstCase(Struct, gc=False):
@@ -49,22 +46,21 @@ class WorstCase(Struct, gc=False):
         return self.prompt + self.per_token * cap, cap
 
 
-def worst_case(
-    endpoint: Endpoint, price: Price, prompt_bytes: int, images: int, max_tokens: int | None, extras: Extras = DEAREST
-) -> WorstCase:
+def worst_case(quote: Quote, price: Price) -> WorstCase:
+    endpoint, images, max_tokens = quote.endpoint, quote.images, quote.max_tokens
     rules = endpoint.rules
-    tokens = prompt_bytes + rules.added_tokens + (SCHEMA_TOKENS if extras.schemas else 0)
+    tokens = quote.prompt_bytes + rules.added_tokens + (SCHEMA_TOKENS if quote.schemas else 0)
     if images:
         tokens += images * max(IMAGE_TOKENS, min(MOST_IMAGE_TOKENS, IMAGE_COST // (price.input or 1)))
     context = endpoint.context_length
     if context and tokens > context:
         tokens = context
-    per_prompt_token, per_token = price.ceiling(tokens, extras.cache_writes)
+    per_prompt_token, per_token = price.ceiling(tokens, quote.cache_writes)
     prompt = tokens * per_prompt_token
     longest = endpoint.max_output or context or LONGEST_REPLY
     if max_tokens and max_tokens < longest:
         longest = max_tokens
-    if rules.thinking_beyond_limit and extras.thinking:
+    if rules.thinking_beyond_limit and quote.thinking:
         if rules.thinking_switch == "enable_thinking":  # Any output limit is sent with a thinking budget below it.
             per_token *= 2
             longest = longest if max_tokens else max(longest, rules.thinking_beyond_limit)

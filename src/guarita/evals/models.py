@@ -10,7 +10,7 @@ from guarita.config import Config
 from guarita.router.generation import Attempt, Generation
 from guarita.router.reply import Emit, Reply
 from guarita.router.router import Router
-from guarita.router.tab import Tab
+from guarita.router.tab import Quote, Tab
 from guarita.wire.errors import GatewayError, SetupError
 from guarita.wire.money import Picos
 from guarita.wire.request import ChatRequest
@@ -87,18 +87,16 @@ class Meter(Tab):
             self._count(Tokens(), 0)  # Frees a hold whose attempt never began.
             self.seconds = time.perf_counter() - self._began
 
-    async def reserve(
-        self, generation: Generation, endpoint: Endpoint, prompt_bytes: int, images: int, max_tokens: int | None
-    ) -> int | None:
-        if endpoint.price is not None:
-            worst = worst_case(endpoint, endpoint.price, prompt_bytes, images, max_tokens)
+    async def reserve(self, generation: Generation, quote: Quote) -> int | None:
+        if quote.endpoint.price is not None:
+            worst = worst_case(quote, quote.endpoint.price)
             amount, began = worst.prompt + worst.per_token * worst.longest, time.perf_counter()
             self.capped = True  # And so it stays, if the run's time ends during the wait.
             if not await self._purse.hold(amount):
                 raise GatewayError(402, "payment_required", "The eval's spending cap was reached.")
             self.capped, self._held = False, self._held + amount
             self._began += time.perf_counter() - began
-        return max_tokens
+        return quote.max_tokens
 
     def settle(self, attempt: Attempt) -> None:
         self._count(attempt.tokens, attempt.cost)

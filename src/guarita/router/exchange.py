@@ -125,8 +125,7 @@ class Exchange:
             if lacking := lacks(dropped):
                 raise nothing_left([(endpoint, lacking)])
         leg = Leg(job, endpoint, fitted, self._draft, emit, correcting=correcting)
-        self._tab.foresee(leg.extras)
-        cap = await self._tab.reserve(self.generation, endpoint, leg.prompt_bytes, len(job.images), fitted.max_tokens)
+        cap = await self._tab.reserve(self.generation, leg.quote())
         if cap and cap != fitted.max_tokens and cap < (fitted.prompt.max_tokens or cap + 1):
             fitted = fit(job, messages, endpoint, cap, signed)
             fitted.changes.append(Change("capped_output", "max_tokens", f"set to {cap}, which the budget can afford"))

@@ -64,7 +64,9 @@ def accept(request: ChatRequest) -> Job:
             marks += [getattr(part, "cache_control", None) for part in message.content]
     caching: CacheWrites = "1h" if _FOR_AN_HOUR in marks else "5m" if any(marks) else "none"
     hides_reasoning = request.include_reasoning is False or bool(request.reasoning and request.reasoning.exclude)
-    return Job(request, messages, tools, _read_choice(request.tool_choice, tools), images, caching, hides_reasoning, changes)
+    return Job(
+        request, messages, tools, _read_choice(request.tool_choice, tools), images, caching, hides_reasoning, changes
+    )
 
 
 def _refuse_other_features(request: ChatRequest) -> None:

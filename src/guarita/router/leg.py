@@ -16,7 +16,7 @@ from guarita.router.gate import Breach, Draft, Gate
 from guarita.router.generation import Attempt
 from guarita.router.job import Job
 from guarita.router.reply import Emit
-from guarita.router.tab import Extras
+from guarita.router.tab import Quote
 from guarita.router.transport import Transport
 from guarita.wire.events import ArgumentsDelta, Event
 
@@ -41,11 +41,12 @@ class Leg:
         self.emitted = False
         self._began = self._thinking_timeout = self._stall_timeout = 0.0
 
-    def extras(self) -> Extras:
-        prompt, endpoint = self.fitted.prompt, self.endpoint
+    def quote(self) -> Quote:
+        job, endpoint, fitted = self.job, self.endpoint, self.fitted
         unasked: CacheWrites = "1h" if self._caches_for_an_hour else "5m"  # Only Anthropic's API waits to be asked.
-        writes = self.job.caching if endpoint.dialect == "anthropic" else unasked
-        return Extras(bool(prompt.tools or prompt.response_format), writes, self.fitted.thinking)
+        writes = job.caching if endpoint.dialect == "anthropic" else unasked
+        schemas = bool(fitted.prompt.tools or fitted.prompt.response_format)
+        return Quote(endpoint, self.prompt_bytes, len(job.images), fitted.max_tokens, schemas, writes, fitted.thinking)
 
     async def travel(self, transport: Transport, routing: Routing) -> list[Event] | Breach | Failure:
         """Returns the events that were held back, if all is well. `attempt` is filled in however this ends."""
