@@ -33,7 +33,7 @@ ON_THEIR_OWN = (
     "--version",
     "models",
     f"models {MODELS['Anthropic']}",
-    "keys create {new.name}",
+    "keys create app",
     "keys revoke bench",
     "keys admin",
     "demo",

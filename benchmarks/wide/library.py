@@ -1,6 +1,7 @@
 """`Toolbox` and `Agent`, in this process: the CPU of all its threads."""
 
 import asyncio
+import gc
 import json
 import os
 import time
@@ -45,6 +46,7 @@ def _calls(name: str, ticket: str, count: int = 1, **more: Any) -> list[dict[str
 async def _each(step: Step, times: int = 30, *, effects: int = 1) -> float:
     await step(script.new_ticket("wide"))
     shop.effects.clear()
+    gc.collect()  # Or the garbage of an earlier figure may be charged to this one.
     before = time.process_time()
     for _ in range(times):
         await step(script.new_ticket("wide"))
