@@ -18,7 +18,7 @@ from benchmarks.wide import Survey
 from benchmarks.wide.huge import tiny_messages
 
 MIB = 2**20
-SPARE_MEMORY = 1024 * MIB  # Beyond the address space of an idle server.
+SPARE_MEMORY = 1280 * MIB  # Beyond the address space of an idle server.
 MOST_CPU = 1.0
 PATIENCE = 20
 CLIENT_TIMEOUT = 1  # In place of 60 seconds, for the limits on time.
@@ -70,6 +70,15 @@ def _crowd(server: Server) -> int:
         return _request(dict)(server)
 
 
+def _heavy_crowd(server: Server) -> int:
+    unfinished = _whole(server, b" " * 64 * MIB)[:-1]
+    with ExitStack() as stack:
+        for _ in range(16):
+            stack.enter_context(_open(server, unfinished))
+        time.sleep(0.5)  # For the server to read what the kernel still holds.
+        return _request(dict)(server)
+
+
 def _refusals(server: Server) -> int:
     """Together they are more than the cap, so each body must be let go."""
     request = _whole(server, bodies.encode(bodies.asking("unknown", before=[{"role": "user", "content": "x" * 10**7}])))
@@ -100,6 +109,7 @@ SIZES: dict[str, tuple[int, Probe]] = {
     "1,900,000 messages": (400, _request(lambda: {"before": tiny_messages(2) * 950_000})),
     "1,025 tools": (400, _request(lambda: {"tools": bodies.tools(1025)})),
     "A provider's reply of 128 MiB": (502, _request(lambda: {"wishes": {"text": 128 * MIB}})),
+    "Open bodies of 1 GiB together": (429, _heavy_crowd),
     "10,001 open completions": (429, _crowd),
     "150 refused requests of 10 MB": (400, _refusals),
 }
@@ -128,9 +138,14 @@ def _refused(survey: Survey, name: str, server: Server, expected: int, probe: Pr
         cpu = server.process.cpu_seconds() - before
     if status != expected:
         raise BenchError(f"it answered {status}, not {expected}")
-    if cpu > MOST_CPU and probe not in (_crowd, _refusals, _never_reading):  # These are more than one refusal.
+    if cpu > MOST_CPU and probe not in (
+        _crowd,
+        _heavy_crowd,
+        _refusals,
+        _never_reading,
+    ):  # These are more than one refusal.
         raise BenchError(f"its refusal took {cpu:.1f} s of CPU")
-    time.sleep(0.5 if probe is _crowd else 0)
+    time.sleep(0.5 if probe in (_crowd, _heavy_crowd) else 0)
     if (after := _request(dict)(server)) != 200:
         raise BenchError(f"the next request got {after}")
     return f"{status or 'dropped'}, {cpu * 1e3:,.1f} ms"
