@@ -98,6 +98,7 @@ def _never_reading(server: Server) -> int:
 
 
 SIZES: dict[str, tuple[int, Probe]] = {
+    "Open bodies of 1 GiB together": (429, _heavy_crowd),  # First, since it needs nearly all of the spare memory.
     "Headers of 64 KiB": (431, lambda server: _status(server, server.head(f"x-note: {'x' * 64 * 1024}"))),
     "A body of 64 MiB and a byte": (413, lambda server: _status(server, _whole(server, b" " * (64 * MIB + 1)))),
     "The same body in chunks": (413, _chunked),
@@ -109,7 +110,6 @@ SIZES: dict[str, tuple[int, Probe]] = {
     "1,900,000 messages": (400, _request(lambda: {"before": tiny_messages(2) * 950_000})),
     "1,025 tools": (400, _request(lambda: {"tools": bodies.tools(1025)})),
     "A provider's reply of 128 MiB": (502, _request(lambda: {"wishes": {"text": 128 * MIB}})),
-    "Open bodies of 1 GiB together": (429, _heavy_crowd),
     "10,001 open completions": (429, _crowd),
     "150 refused requests of 10 MB": (400, _refusals),
 }
