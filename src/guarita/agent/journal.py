@@ -31,10 +31,8 @@ _OF_CONVERSATION = _RUNS.where(runs.c.conversation == bindparam("conversation"))
 _FIRST = _OF_CONVERSATION.limit(1)
 
 
-class DatabaseJournal:
-    def __init__(self, database: Database, timing: Timing, patience: float) -> None:
-        self.database, self.timing = database, timing
-        self._patience = patience  # How long a message waits for the one before it.
+class _Statements:
+    def __init__(self, database: Database) -> None:
         mine = (turns.c.conversation == bindparam("held"), turns.c.holder == bindparam("by"))
         changing = ("status", "keep_until", "record", "transcript")
         prepare = database.prepare
@@ -45,17 +43,30 @@ class DatabaseJournal:
         self.hold = prepare(insert(turns), "conversation", "holder", "lease_until")
         # `write` counts no rows, so where the conversation exists this breaks NOT NULL to say so.
         unused = select(bindparam("by", type_=Text)).where(~exists().where(runs.c.conversation == bindparam("held")))
-        self._hold_new = prepare(
+        self.hold_new = prepare(
             insert(turns).values(holder=unused.scalar_subquery()), "conversation", "lease_until", "held", "by"
         )
         self.renew = prepare(update(turns).where(*mine), "lease_until", "held", "by")
         self.release = prepare(delete(turns).where(*mine), "held", "by")
         taking = upsert(database.engine, turns)
-        self._take = taking.on_conflict_do_update(
+        self.take = taking.on_conflict_do_update(
             index_elements=[turns.c.conversation],
             set_={"holder": taking.excluded.holder, "lease_until": taking.excluded.lease_until},
             where=turns.c.lease_until < bindparam("now"),
         ).returning(turns.c.holder)
+
+
+_compiled: dict[str, _Statements] = {}  # By dialect: compiling would be much of a short-lived agent's work.
+
+
+class DatabaseJournal:
+    def __init__(self, database: Database, timing: Timing, patience: float) -> None:
+        self.database, self.timing = database, timing
+        self._patience = patience  # How long a message waits for the one before it.
+        dialect = database.engine.dialect.name
+        if dialect not in _compiled:
+            _compiled[dialect] = _Statements(database)
+        self.sql = _compiled[dialect]
 
     def start(self, conversation: str) -> Conversation:
         return _Stored(self, conversation, [], None)
@@ -66,7 +77,7 @@ class DatabaseJournal:
         def attempt(conn: Connection) -> list[StoredRun] | None:
             now = time.time()
             lease = {"conversation": conversation, "holder": holder, "lease_until": now + self.timing.lease, "now": now}
-            taken = conn.scalar(self._take, lease) is not None
+            taken = conn.scalar(self.sql.take, lease) is not None
             found = _load(conn, _OF_CONVERSATION if taken else _FIRST, conversation=conversation)
             check_owner(found, principal, must_exist=must_exist)
             return found if taken else None
@@ -76,13 +87,13 @@ class DatabaseJournal:
             try:
                 return await asyncio.shield(taking)
             except asyncio.CancelledError:
-                taking.add_done_callback(lambda _: self.write_later((self.release, (conversation, holder))))
+                taking.add_done_callback(lambda _: self.write_later((self.sql.release, (conversation, holder))))
                 raise
 
         if not must_exist:  # Nearly always a first try and not a retry, which then needs no thread and no read.
             with suppress(IntegrityError):
                 row = (conversation, time.time() + self.timing.lease, conversation, holder)
-                await finish(self.database.write((self._hold_new, row)))
+                await finish(self.database.write((self.sql.hold_new, row)))
                 return _Stored(self, conversation, [], holder)
         while (found := await finish(asyncio.ensure_future(self.database.run(attempt)))) is None:
             if time.monotonic() > deadline:
@@ -117,7 +128,7 @@ class _Stored(Conversation):
         steps: list[Step] = []
         if self._holder is None:
             self._holder = secrets.token_hex(8)
-            steps.append((journal.hold, (self.id, self._holder, time.time() + journal.timing.lease)))
+            steps.append((journal.sql.hold, (self.id, self._holder, time.time() + journal.timing.lease)))
             self._renew_later()
         try:
             await journal.database.write(*steps, *map(self._step, changed))
@@ -129,7 +140,7 @@ class _Stored(Conversation):
             self._renewal.cancel()
         steps = list(map(self._step, changed))
         if self._holder is not None:
-            steps.append((self._journal.release, (self.id, self._holder)))
+            steps.append((self._journal.sql.release, (self.id, self._holder)))
         if steps:
             await self._journal.database.write(*steps)
 
@@ -139,16 +150,16 @@ class _Stored(Conversation):
         keep_until = time.time() + journal.timing.keep_runs
         changing = (record.status, keep_until, _encode(audit).decode(), _encode(run.transcript).decode())
         if run.saved:
-            return journal.update_run, (*changing, record.id, self.id, self._holder)
+            return journal.sql.update_run, (*changing, record.id, self.id, self._holder)
         run.saved = True
-        return journal.insert_run, (record.id, self.id, record.tenant, record.principal, record.created, *changing)
+        return journal.sql.insert_run, (record.id, self.id, record.tenant, record.principal, record.created, *changing)
 
     def _renew_later(self) -> None:
         self._renewal = asyncio.get_running_loop().call_later(self._journal.timing.lease / 3, self._renew)
 
     def _renew(self) -> None:
         journal = self._journal
-        journal.write_later((journal.renew, (time.time() + journal.timing.lease, self.id, self._holder)))
+        journal.write_later((journal.sql.renew, (time.time() + journal.timing.lease, self.id, self._holder)))
         self._renew_later()
 
 
