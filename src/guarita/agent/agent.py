@@ -14,10 +14,10 @@ from guarita.agent.limits import Limits
 from guarita.agent.loop import Model, Plan
 from guarita.agent.runner import Runner
 from guarita.agent.runs import Run
-from guarita.tools.context import Context, DefinitionError, Principal
+from guarita.tools.context import Context, DefinitionError, Principal, checked
 from guarita.tools.definition import Tool
 from guarita.tools.records import Confirmation, Erasure, Timing
-from guarita.tools.toolbox import Toolbox, checked
+from guarita.tools.toolbox import Toolbox
 from guarita.wire.errors import GatewayError
 from guarita.wire.messages import Message
 from guarita.wire.parsing import parse_request

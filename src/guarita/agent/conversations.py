@@ -5,8 +5,8 @@ from typing import Protocol
 
 from guarita.agent.runs import StoredRun
 from guarita.tools.context import Conflict, NotFound, Principal, is_id
+from guarita.tools.ids import new_call_id
 from guarita.tools.records import Call
-from guarita.tools.toolbox import new_call_id
 from guarita.wire.messages import FunctionCall, Message, ToolCall
 
 REUSED_REQUEST_ID = "This `request_id` was already used with another message or conversation. Give each its own."

@@ -19,10 +19,11 @@ from guarita.router.reply import Emit, Reply
 from guarita.router.tab import Tab
 from guarita.tools.calls import ProposedCall, Scope
 from guarita.tools.context import Context
+from guarita.tools.ids import new_call_id
 from guarita.tools.pipeline import Pipeline, close_interrupted, may_be_cut
 from guarita.tools.records import Call
 from guarita.tools.results import INSTRUCTIONS
-from guarita.tools.toolbox import new_call_id, too_many_calls
+from guarita.tools.toolbox import too_many_calls
 from guarita.wire.errors import GatewayError, Kind, SetupError
 from guarita.wire.events import Event, TextDelta
 from guarita.wire.messages import Message

@@ -14,11 +14,13 @@ from guarita.agent.loop import Loop, Model, Plan
 from guarita.agent.runs import RESUMABLE, Run, StoredRun, new_run
 from guarita.router.tracing import span
 from guarita.tools import texts
+from guarita.tools.batches import Batch, approvers_part
 from guarita.tools.calls import Scope
 from guarita.tools.context import Conflict, InvalidInput, NotFound, Principal
 from guarita.tools.digests import exact_digest
+from guarita.tools.ids import flow_id
 from guarita.tools.records import Effect
-from guarita.tools.toolbox import Batch, Toolbox, approvers_part, flow_id
+from guarita.tools.toolbox import Toolbox
 from guarita.wire.events import TextDelta
 from guarita.wire.messages import Message
 

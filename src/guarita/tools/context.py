@@ -40,6 +40,12 @@ class Principal:
         return self.id == other.id and self.tenant == other.tenant
 
 
+def checked(principal: Principal) -> Principal:
+    if not isinstance(principal, Principal):
+        raise TypeError(f'`principal` must be a Principal, such as Principal("ana"), not {type(principal).__name__}.')
+    return principal
+
+
 class InvalidInput(ValueError):
     """An id or a message that cannot be used. It may have come from a client, and its text is fit to send back."""
 

@@ -1,71 +1,32 @@
 """The pipeline without the loop, for programs that keep their own."""
 
 import asyncio
-import json
-import secrets
 import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
 from guarita.tools import results, texts
-from guarita.tools.calls import ProposedCall, Scope
-from guarita.tools.context import DefinitionError, NotFound, Principal, check_id
+from guarita.tools.batches import Batch, approvers_part
+from guarita.tools.calls import Scope
+from guarita.tools.context import DefinitionError, NotFound, Principal, checked
 from guarita.tools.definition import Tool
-from guarita.tools.digests import digest, exact_digest
+from guarita.tools.digests import digest
 from guarita.tools.functions import BackgroundLoop
-from guarita.tools.pipeline import Pipeline, may_be_cut
-from guarita.tools.records import Call, Confirmation, Effect, Erasure, Timing, redacted
+from guarita.tools.ids import flow_id
+from guarita.tools.pipeline import Pipeline
+from guarita.tools.records import Call, Confirmation, Erasure, Timing, redacted
+from guarita.tools.replies import member, proposed_calls
 
 if TYPE_CHECKING:
     from guarita.store.database import Database
     from guarita.tools.storage import Storage
 
+__all__ = ["CALLS_PER_TURN", "Batch", "Flow", "Toolbox", "too_many_calls"]
+
 CALLS_PER_TURN = 32
-
-
-@dataclass
-class Batch:
-    """What became of one turn's calls, or of one confirmation."""
-
-    calls: list[Call]
-    pending: list[Confirmation] = field(default_factory=list)  # All that waits in the flow.
-    effects: list[Effect] = field(default_factory=list)  # All that the flow has done.
-    unsettled: list[Effect] = field(default_factory=list)  # What may or may not have happened.
-    decided: Confirmation | None = None
-    # Whether a call in a history is the one that was decided. Its id cannot say: hosts repeat them.
-    _is_decided: Callable[[Any], bool] = field(default=lambda call: False, repr=False, compare=False)
-
-    @property
-    def messages(self) -> list[Any]:
-        """One `role: "tool"` message for each call. That of a call which waits says so."""
-        return [{"role": "tool", "tool_call_id": call.id, "content": call.content} for call in self.calls]
-
-    def add_to(self, history: list[Any]) -> None:
-        """Puts the results in a history, and keeps it valid however far the conversation has moved on."""
-        if self.decided is None:
-            history += self.messages
-            return
-        [result] = self.messages
-        turn = len(history) - 1
-        while turn > 0 and _get(history[turn], "role") == "tool":
-            turn -= 1
-        written = _get(history[turn], "tool_calls") or () if history else ()
-        places = [
-            n for n in range(turn + 1, len(history)) if _get(history[n], "tool_call_id") == result["tool_call_id"]
-        ]
-        namesakes = [call for call in written if (_get(call, "id") or "") == result["tool_call_id"]]
-        for place, namesake in zip(places, namesakes, strict=False):
-            if self._is_decided(namesake):
-                history[place] = result
-                return
-        function = {"name": self.decided.tool, "arguments": msgspec.json.encode(self.decided.arguments).decode()}
-        call = {"id": new_call_id(), "type": "function", "function": function}
-        history += [{"role": "assistant", "tool_calls": [call]}, {**result, "tool_call_id": call["id"]}]
 
 
 class Toolbox:
@@ -201,7 +162,7 @@ class Toolbox:
         return batch if by.is_same(scope.principal) else approvers_part(batch, record, by)
 
     def _asks_for(self, asked: Confirmation, call: Any) -> bool:
-        [proposed], parameters = _proposed(self.pipeline, [call]), self.pipeline.tools[asked.tool].parameters
+        [proposed], parameters = proposed_calls(self.pipeline, [call]), self.pipeline.tools[asked.tool].parameters
         try:
             arguments = parameters.validate(parameters.parse(proposed.given))
         except Exception:
@@ -234,7 +195,7 @@ class Flow:
         Prefer the first two: only they say whether the token limit cut a call short.
         """
         toolbox = self._toolbox
-        calls = _proposed(toolbox.pipeline, reply)
+        calls = proposed_calls(toolbox.pipeline, reply)
         if len(calls) > toolbox.calls_per_turn:
             for call in calls:
                 call.record.close("not_started", too_many_calls(toolbox.calls_per_turn))
@@ -256,66 +217,13 @@ class Flow:
             return bool(untrusted)
         called = False
         for message in self._history:
-            if called and _get(message, "role") == "tool":
+            if called and member(message, "role") == "tool":
                 return True
             called |= any(
-                _get(_get(call, "function"), "name") in untrusted for call in _get(message, "tool_calls") or ()
+                member(member(call, "function"), "name") in untrusted for call in member(message, "tool_calls") or ()
             )
         return False
 
 
-def checked(principal: Principal) -> Principal:
-    if not isinstance(principal, Principal):
-        raise TypeError(f'`principal` must be a Principal, such as Principal("ana"), not {type(principal).__name__}.')
-    return principal
-
-
-def flow_id(principal: Principal, request_id: str | None) -> str:
-    """Derived, not looked up, so a retried request finds its effects even after its run is erased."""
-    checked(principal)
-    if request_id is None:
-        return f"run_{time.time_ns() >> 24:010x}{secrets.token_hex(11)}"  # In order of time, which suits an index.
-    check_id("`request_id`", request_id)
-    return f"run_{exact_digest(principal.tenant, principal.id, request_id)}"
-
-
-def new_call_id() -> str:
-    return f"call_{secrets.token_hex(8)}"
-
-
 def too_many_calls(limit: int) -> str:
     return results.failure("not_started", f"A turn may have at most {limit} calls, so none of these was started.")
-
-
-def approvers_part(batch: Batch, decided: Call, approver: Principal) -> Batch:
-    """Another person sees the call that they decided, and nothing else of the flow."""
-    return Batch(
-        [decided],
-        [asked for asked in batch.pending if asked.approver in approver.roles],
-        [effect for effect in batch.effects if effect.id == decided.effect],
-        [effect for effect in batch.unsettled if effect.id == decided.effect],
-        batch.decided,
-        batch._is_decided,
-    )
-
-
-def _proposed(pipeline: Pipeline, reply: Any) -> list[ProposedCall]:
-    choice = choices[0] if (choices := _get(reply, "choices")) else reply
-    message = _get(choice, "message") or choice
-    calls = message if isinstance(message, list | tuple | None) else _get(message, "tool_calls")
-    if calls is None and message is not None and _get(message, "role") is None:
-        raise TypeError("`run` takes a chat completion, one of its choices, its message or the message's `tool_calls`.")
-    proposed = []
-    for place, call in enumerate(calls or (), 1):
-        function = _get(call, "function")
-        given = _get(function, "arguments")
-        if not isinstance(given, str):  # Some hosts send the object itself. NaN must still be there to be refused.
-            given = "" if given is None else json.dumps(given)
-        record = pipeline.new_record(str(_get(call, "id") or ""), str(_get(function, "name") or ""))
-        cut = may_be_cut(_get(choice, "finish_reason"), given, last=place == len(calls or ()))
-        proposed.append(ProposedCall(record, given, cut))
-    return proposed
-
-
-def _get(holder: Any, name: str) -> Any:
-    return holder.get(name) if isinstance(holder, dict) else getattr(holder, name, None)
