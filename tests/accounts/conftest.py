@@ -1,9 +1,8 @@
 import pytest
 
 from guarita.accounts import Accounts, purse, service
-from guarita.store.database import Database
 from tests.accounts.traffic import CONFIG
-from tests.support.postgres import database_url, postgres, postgres_url  # noqa: F401
+from tests.support.postgres import database_url, db, postgres, postgres_url  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -14,14 +13,7 @@ def brisk(monkeypatch):
 
 
 @pytest.fixture
-def db(database_url):  # noqa: F811
-    with Database(database_url) as db:
-        db.migrate()
-        yield db
-
-
-@pytest.fixture
-async def start(db):
+async def start(db):  # noqa: F811
     """Starts accounts on a database. Each call stands for another server."""
     started = []
 
@@ -36,5 +28,5 @@ async def start(db):
 
 
 @pytest.fixture
-async def accounts(db, start):
+async def accounts(db, start):  # noqa: F811
     return await start(db)

@@ -7,9 +7,9 @@ import pytest
 
 from guarita.catalog.listings import builtin_providers, snapshot
 from guarita.dialects import DIALECTS
-from guarita.router.fit import fit_request
 from guarita.testing.refusals import Received, Refusal, check
 from guarita.wire.parsing import parse_request
+from tests.support.toolsets import fit_request
 
 SCHEMA = {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"], "additionalProperties": False}
 OPENING = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": "Where is order 1?"}]

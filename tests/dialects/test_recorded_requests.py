@@ -8,11 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from guarita.dialects import DIALECTS
-from guarita.router.fit import fit_request
 from guarita.wire.parsing import parse_request
 from tests.dialects.harness import read
 from tests.dialects.meanings import MEANINGS
 from tests.dialects.recorded import exchanges
+from tests.support.toolsets import fit_request
 
 REPLIES = {
     "anthropic": lambda turn: {"content": turn, "stop_reason": "end_turn"},

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guarita.config import parse_config
-from guarita.router.fit import fit, fit_request
+from guarita.router.fit import fit
 from guarita.router.gate import Breach, Draft, Gate
 from guarita.router.history import tidy
 from guarita.router.job import accept
@@ -17,6 +17,7 @@ from guarita.wire.events import ArgumentsDelta, CallStart, TextDelta
 from guarita.wire.messages import FunctionCall, Message, ToolCall
 from guarita.wire.request import ChatRequest
 from tests.support.gateway import SIX, function
+from tests.support.toolsets import fit_request
 
 CATALOG = parse_config("", env={}).catalog
 ENDPOINTS = st.sampled_from([CATALOG.require(model).endpoints[0] for model in SIX.values()])

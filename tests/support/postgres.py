@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from guarita.store.database import Database
 from tests.support.programs import missing
 
 
@@ -115,3 +116,10 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'guarita.db'}"
     return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def db(database_url):
+    with Database(database_url) as db:
+        db.migrate()
+        yield db

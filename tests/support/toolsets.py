@@ -1,4 +1,4 @@
-"""Tool lists for tests, loaded and fitted as the gateway does it."""
+"""Tool lists and requests for tests, loaded and fitted as the gateway does it."""
 
 import json
 
@@ -6,6 +6,9 @@ from msgspec import Raw
 
 from guarita.catalog.models import Endpoint, Provider
 from guarita.catalog.rules import rules_for
+from guarita.router.fit import fit as fit_job
+from guarita.router.job import accept
+from guarita.router.state import recall
 from guarita.router.toolset import load_tools
 
 TARGETS = {
@@ -46,3 +49,9 @@ def fit(schema, target="qwen", strict=False, **rules):
 def shown(fitted, name="t"):
     """The schema that the endpoint gets."""
     return json.loads(bytes(fitted.forms[name].parameters))
+
+
+def fit_request(request, endpoint):
+    """What a first attempt sends when no reasoning state was saved."""
+    job = accept(request)
+    return fit_job(job, recall(job.messages, {}, endpoint), endpoint)

@@ -31,7 +31,7 @@ class Keyring:
         self._trusted_until = 0.0
         self._by_hash: dict[str, Key] = {}
         self._by_token: dict[str, Key] = {}  # Those that callers have shown, with their secrets.
-        self.admin_hash: str | None = None
+        self._admin_hash: str | None = None
 
     async def refresh(self) -> None:
         """Like `load`, but a database that hangs counts as one that is down."""
@@ -67,9 +67,9 @@ class Keyring:
 
     async def check_admin(self, token: str) -> None:
         hashed = hash_token(token)
-        if token.startswith(ADMIN_PREFIX) and (hashed != self.admin_hash or self._stale()):
+        if token.startswith(ADMIN_PREFIX) and (hashed != self._admin_hash or self._stale()):
             await self.refresh()
-        if not hmac.compare_digest(hashed, self.admin_hash or ""):
+        if not hmac.compare_digest(hashed, self._admin_hash or ""):
             raise _refusal("This needs the admin token, not an API key. `guarita keys admin` makes a new one.")
 
     def _stale(self) -> bool:
@@ -80,7 +80,7 @@ class Keyring:
         changes = await self._db.run(self._changes)
         self._trusted_until = time.monotonic() + TRUSTED_SECONDS
         if changes:
-            self._version, self.admin_hash, changed = changes
+            self._version, self._admin_hash, changed = changes
             self._by_hash.update((key.hash, key) for key in changed)
             self._by_token.clear()
 

@@ -46,11 +46,6 @@ class Accounts:
         """False while the database is down or full, when new requests get a 503."""
         return not (self._down or self._ledger.failing)
 
-    @property
-    def admin_fingerprint(self) -> str | None:
-        """Changes when the admin token is replaced. Tie sessions to it, but sign nothing with it: it is stored."""
-        return self._keyring.admin_hash
-
     async def start(self) -> None:
         await self._keyring.load()
         self._upkeep = [

@@ -141,6 +141,6 @@ def as_turn(step: Step) -> Turn:
     raise TypeError(f"A step is text, a Call, a list of Calls, a Turn or an exception, not {step!r}.")
 
 
-def fragments(text: str, size: int = 8) -> list[str]:
+def fragments(text: str) -> list[str]:
     """Text in the small pieces that a stream delivers."""
-    return [text[start : start + size] for start in range(0, len(text), size)]
+    return [text[start : start + 8] for start in range(0, len(text), 8)]

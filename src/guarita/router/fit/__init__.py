@@ -8,12 +8,11 @@ from guarita.router.fit.history import as_text, fit_history
 from guarita.router.fit.options import fit_options
 from guarita.router.fit.settings import fit_format, fit_output_limit, fit_settings
 from guarita.router.fit.thinking import fit_thinking, opening_call, thinks
-from guarita.router.job import Job, accept
-from guarita.router.state import TurnState, recall
+from guarita.router.job import Job
+from guarita.router.state import TurnState
 from guarita.router.toolset import FittedTools
 from guarita.wire.changes import Change
 from guarita.wire.messages import Message
-from guarita.wire.request import ChatRequest
 
 
 class Fitted(Struct, gc=False):
@@ -24,12 +23,6 @@ class Fitted(Struct, gc=False):
     nudge: Message | None  # Added after the caller's last message.
     instruction: str | None  # Added to the system prompt.
     changes: list[Change]
-
-
-def fit_request(request: ChatRequest, endpoint: Endpoint) -> Fitted:
-    """What a first attempt sends when no reasoning state was saved."""
-    job = accept(request)
-    return fit(job, recall(job.messages, {}, endpoint), endpoint)
 
 
 def fit(
