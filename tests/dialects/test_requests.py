@@ -10,8 +10,9 @@ from guarita.dialects import DIALECTS
 from guarita.dialects.base import Thinking
 from guarita.wire.errors import GatewayError
 from guarita.wire.messages import CacheControl, Message
-from guarita.wire.request import JsonSchema, ResponseFormat
+from guarita.wire.request import ChatRequest, JsonSchema, ResponseFormat
 from tests.dialects.harness import ALL, CHAT, CLAUDE, GEMINI, RESPONSES, endpoint, write, write_bytes
+from tests.support.toolsets import fit_request
 
 OPENAI = endpoint("openai-chat", "openai", "gpt-4.1")
 MISTRAL = endpoint("openai-chat", "mistral", "mistral-small-latest")
@@ -229,3 +230,11 @@ def test_text_parts_are_joined_for_those_that_want_a_string():
 def test_geminis_calls_always_follow_a_user_turn():
     messages = [*HELLO, {"role": "assistant", "content": "Let me look."}, *called()[1:]]
     assert [content["role"] for content in write(GEMINI, messages)["contents"]] == ["user", "model", "user"]
+
+
+def test_mistral_is_sent_the_sampling_settings_that_its_sdk_has():
+    settings = {"top_k": 20, "repetition_penalty": 1.1, "min_p": 0.1}
+    place = msgspec.structs.replace(MISTRAL, supported_parameters=frozenset(settings))
+    prompt = fit_request(ChatRequest([Message("user", "Hi")], **settings), place).prompt
+    body = write(place, HELLO, settings=prompt.settings)
+    assert (body["top_k"], body["repetition_penalty"], body.get("min_p")) == (20, 1.1, None)
