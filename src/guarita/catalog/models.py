@@ -28,7 +28,7 @@ class Provider(Struct, frozen=True, eq=False):
 class Endpoint(Struct, frozen=True, eq=False):
     """One model at one provider."""
 
-    tag: str  # Unique in the catalog and stable over restarts: `anthropic/claude-sonnet-4.5@anthropic`.
+    tag: str  # Unique in the catalog and stable over restarts: `anthropic/claude-sonnet-5.5@anthropic`.
     model_id: str
     provider: Provider
     model: str  # The provider's own name for it.
