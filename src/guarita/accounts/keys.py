@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -61,6 +62,13 @@ class Terms(TypedDict, total=False):
     rate_limit: int | None
     models: list[str] | None  # From `resolve_models`.
     expires: datetime | None  # UTC, unless it names a zone.
+
+
+def parse_budget(text: str) -> Decimal:
+    """US dollars as typed. A comma is refused: 1,000 is a thousand in some countries and one in others."""
+    if not (found := re.fullmatch(r"\$? *(([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?)", text.strip())):
+        raise invalid("Write the budget in US dollars, such as 1000 or 0.50, with no commas.", "limit")
+    return Decimal(found[1])
 
 
 def hash_token(token: str) -> str:

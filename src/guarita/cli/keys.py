@@ -3,14 +3,23 @@
 import re
 import sys
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from typing import Annotated
 
 import msgspec
 from cyclopts import App, Parameter
 
 from guarita.accounts.admin import replace_admin_token
-from guarita.accounts.keys import Key, Period, Terms, create_key, list_keys, resolve_models, revoke_key, update_key
+from guarita.accounts.keys import (
+    Key,
+    Period,
+    Terms,
+    create_key,
+    list_keys,
+    parse_budget,
+    resolve_models,
+    revoke_key,
+    update_key,
+)
 from guarita.accounts.reports import spending
 from guarita.accounts.views import key_view
 from guarita.cli.db import ConfigFile, open_database
@@ -147,7 +156,7 @@ def _terms(
 ) -> Terms:
     terms: Terms = {}
     if budget is not None:
-        terms["budget"] = None if _lifts(budget) else _dollars(budget)
+        terms["budget"] = None if _lifts(budget) else parse_budget(budget)
     if period is not None:
         terms["period"] = period
     if rate_limit is not None:
@@ -164,13 +173,6 @@ def _terms(
 
 def _lifts(text: str) -> bool:
     return text.strip().lower() == "none"
-
-
-def _dollars(text: str) -> Decimal:
-    # A comma is refused: 1,000 is a thousand in some countries and one in others.
-    if not (found := re.fullmatch(r"\$?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?)", text.strip())):
-        raise SetupError(f"--budget takes US dollars, such as 1000 or 0.50, with no commas, or none, not {text!r}.")
-    return Decimal(found[1])
 
 
 def _moment(text: str) -> datetime:

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
-from decimal import Decimal
 from typing import Any, cast
 
 from starlette.responses import Response
 
 from guarita.accounts import Key, create_key, find_key, list_keys, revoke_key, update_key
-from guarita.accounts.keys import Terms, resolve_models
+from guarita.accounts.keys import Terms, parse_budget, resolve_models
 from guarita.accounts.reports import spending
 from guarita.console import formats
 from guarita.console.visit import PAGE, Visit, redirect
@@ -91,7 +90,7 @@ def _changed(visit: Visit, name: str) -> bool:
 def _terms(visit: Visit) -> Terms:
     """An empty field lifts its limit."""
     readers: dict[str, Callable[[str], Any]] = {
-        "budget": _dollars,
+        "budget": parse_budget,
         "period": str,
         "rate_limit": _per_minute,
         "models": lambda text: resolve_models(visit.catalog, text.replace(",", " ").split()),
@@ -99,13 +98,6 @@ def _terms(visit: Visit) -> Terms:
     }
     given = {name: visit.field(name) for name in readers if _changed(visit, name)}
     return cast(Terms, {name: readers[name](text) if text else None for name, text in given.items()})
-
-
-def _dollars(text: str) -> Decimal:
-    # A comma is refused: 1,000 is a thousand in some countries and one in others.
-    if not (found := re.fullmatch(r"\$? *([0-9]{1,30}(\.[0-9]{0,30})?|\.[0-9]{1,30})", text)):
-        raise invalid("Write the budget in US dollars, such as 1000 or 0.50, with no commas.")
-    return Decimal(found[1])
 
 
 def _per_minute(text: str) -> int:
