@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 
 from guarita.agent.agent import Agent
 from guarita.agent.loop import Model
@@ -20,6 +20,8 @@ from guarita.store import runtime_tables
 from guarita.store.database import Database
 from guarita.tools.definition import Tool
 from guarita.wire.request import ChatRequest
+
+_TABLES = [each for each in vars(runtime_tables).values() if isinstance(each, Table)]
 
 
 class Bench:
@@ -79,5 +81,5 @@ class _Scratch(Database):
 
 
 def _empty(conn: Connection) -> None:
-    for table in (runtime_tables.effects, runtime_tables.confirmations, runtime_tables.turns, runtime_tables.runs):
+    for table in _TABLES:
         conn.execute(table.delete())
