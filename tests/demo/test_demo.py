@@ -3,13 +3,18 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import httpx
 import pytest
+from openai import OpenAI
 
+from guarita.agent import audit
 from guarita.config import parse_config
+from guarita.console.snippets import EXAMPLE_QUESTION, EXAMPLE_TOOL
 from guarita.demo import scenes
 from guarita.demo.stage import DEFAULT_MODELS, default_model
+from guarita.store.database import Database
 from guarita.testing import Call, FakeProvider, each_question, faults
 
 DEMO = [sys.executable, "-c", "from guarita.cli import main; main()", "demo"]
@@ -43,7 +48,7 @@ def test_without_a_key_it_says_that_it_is_scripted_refunds_once_and_leaves_nothi
 def test_it_uses_the_model_that_is_named(tmp_path, model):
     status, shown, _ = live(tmp_path, scenes.play, "--model", model)
     assert status == 0
-    assert f"model {model}" in shown and "scripted" not in shown and "refunds 1 (BRL" in shown
+    assert f"model {model}" in shown and "is scripted" not in shown and "refunds 1 (BRL" in shown
 
 
 def test_a_wayward_model_gets_no_refund_and_no_hold_on_the_terminal(tmp_path):
@@ -71,6 +76,17 @@ def test_each_providers_key_picks_its_usual_model(model):
     assert default_model(parse_config("", env={variable: "sk-test"}), keyless=False) == model
 
 
+def test_the_scripted_model_goes_round_the_loop_with_the_playgrounds_example():
+    with FakeProvider(scenes.play) as fake, OpenAI(base_url=fake.base_url(), api_key="any") as client:
+        ask = partial(client.chat.completions.create, model="scripted", tools=[EXAMPLE_TOOL])
+        messages = [{"role": "user", "content": EXAMPLE_QUESTION}]
+        (call,) = ask(messages=messages).choices[0].message.tool_calls
+        assert (call.function.name, call.function.arguments) == ("order_status", '{"order_id":"1042"}')
+        messages.append({"role": "assistant", "tool_calls": [call.model_dump()]})
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": "shipped"})
+        assert "shipped" in ask(messages=messages).choices[0].message.content
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="It sends SIGTERM.")
 def test_with_console_it_serves_until_it_is_stopped(tmp_path):
     env = {**os.environ, "TMPDIR": str(tmp_path)}
@@ -82,6 +98,9 @@ def test_with_console_it_serves_until_it_is_stopped(tmp_path):
                 shown += line
             url, token = re.search(r"(http\S+)/console", shown)[1], re.search(r"guarita-admin-\S+", shown)[0]
             assert httpx.get(f"{url}/metrics", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+            with Database(f"sqlite:///{next(tmp_path.glob('*/demo.db'))}") as db, db.snapshot() as conn:
+                assert [each.principal for each in audit.list_effects(conn, state="unknown")] == ["bruno"]
+                assert [each.principal for each in audit.list_waiting(conn, limit=5)] == ["ana"]
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0

@@ -12,7 +12,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 from rich.console import Console
 from rich.text import Text
 
@@ -20,12 +20,14 @@ from guarita.agent.events import CallFinished, RunEvent, RunFinished
 from guarita.agent.runs import Run
 from guarita.cli.output import printable
 from guarita.config import Config, load_config
+from guarita.demo.loose_ends import leave_loose_ends
 from guarita.demo.scenes import SCENES
 from guarita.demo.shop import Shop
 from guarita.demo.stage import SCRIPTED, Stage, default_model, staged
 from guarita.tools.context import Principal
 from guarita.tools.records import Call, Confirmation
 
+_TENANT = "demo-shop"
 _WIDTH = 110
 _LONGEST = 600  # Of anything that a model wrote.
 
@@ -36,7 +38,7 @@ def command(
     config: Path | None = None,
     language: Literal["en", "pt"] = "en",
     console: Annotated[bool, Parameter(negative="", show_default=False)] = False,
-    port: int = 0,
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 0,
 ) -> None:
     """Watch an order-support conversation pass through the gateway.
 
@@ -70,9 +72,10 @@ def command(
 
 async def _demo(config: Config, model: str | None, language: str, console: bool, port: int) -> None:
     async with staged(config, model, port) as stage:
-        show = _Show(stage, Principal("ana", tenant="demo-shop", language=language))
+        show = _Show(stage, Principal("ana", tenant=_TENANT, language=language))
         await show.play()
         if console:
+            await leave_loose_ends(stage.database, _TENANT)
             show.invite()
             await asyncio.Event().wait()
 
@@ -103,6 +106,7 @@ class _Show:
 
     def invite(self) -> None:
         self._heading("The gateway is still serving. Ctrl-C stops it and deletes its database")
+        self._line("", "Two more scripted runs have left a confirmation waiting and an effect to settle, under Runs.")
         self._line("console", f"{self._stage.url.removesuffix('/v1')}/console", "bold")
         self._line("admin token", self._stage.admin_token, "bold")
         self._line("API key", self._stage.key)

@@ -1,6 +1,7 @@
 """What the demo's customer says, and the lines of the scripted model that stands in where there is no real one."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,13 +71,26 @@ def play(conversation: Conversation) -> Step:
     """Makes a scene's calls, then puts their real results into words."""
     scene = next((each for each in SCENES if conversation.question in (each.english, each.portuguese)), None)
     if scene is None:
-        return "I am a scripted model, and know only the demo's lines. Set a provider's key for a real one."
+        return _in_playground(conversation)
     if conversation.step == 0:
         return scene.calls
     portuguese = conversation.question == scene.portuguese
     results = map(json.loads, conversation.results)
     return " ".join(
         _sentence(call.name, result, portuguese) for call, result in zip(scene.calls, results, strict=False)
+    )
+
+
+def _in_playground(conversation: Conversation) -> Step:
+    """Goes round the loop with the Playground's example tool, whose results the visitor types."""
+    if conversation.results:
+        return f"The tool answered: {' '.join(conversation.results)}"
+    numbers = re.findall(r"[0-9]+", conversation.question)
+    if numbers and "order_status" in conversation.tools and conversation.choice != "none":
+        return [Call("order_status", {"order_id": number}) for number in numbers[: 8 if conversation.parallel else 1]]
+    return (
+        "I am a scripted model, and can only call order_status when you give an order's number. "
+        "For a real one, set a provider's key and start the demo again."
     )
 
 

@@ -48,6 +48,7 @@ class Stage:
     url: str
     key: str
     admin_token: str
+    database: Database
 
 
 def default_model(config: Config, *, keyless: bool) -> str | None:
@@ -83,4 +84,4 @@ async def staged(config: Config, model: str | None, port: int = 0) -> AsyncItera
         url = await stack.enter_async_context(serving(config, port))
         settings = {"max_tokens": _MAX_TOKENS}
         agent = Agent(model, TOOLS, base_url=url, api_key=key, database=database, settings=settings, **OPTIONS)
-        yield Stage(await stack.enter_async_context(agent), model, url, key or "", admin_token or "")
+        yield Stage(await stack.enter_async_context(agent), model, url, key or "", admin_token or "", database)
