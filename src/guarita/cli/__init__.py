@@ -1,35 +1,43 @@
-"""The `guarita` command. Each subcommand is imported only when it runs, so none pays for the others."""
+"""The `guarita` command. Its imports wait for `main`, so that a Ctrl-C during them ends it quietly too."""
 
 import io
+import os
 import sys
+from typing import Any
 
-from cyclopts import App
-
-from guarita.cli.output import printable
-from guarita.wire.errors import GatewayError, SetupError
-
-COMMANDS = {
-    "serve": "Run the gateway.",
-    "demo": "Watch an order-support conversation pass through the gateway.",
-    "models": "List the models, their prices and what they support.",
-    "keys": "Create, list, limit and revoke API keys.",
-    "usage": "Report requests, tokens and cost from the ledger.",
-    "check": "Show what each provider would make of your tools.",
-    "eval": "Judge models on a suite of cases.",
-    "runs": "List and show an agent's runs.",
-    "effects": "List effects, and settle those whose outcome is unknown.",
-    "db": "Look after the database.",
-}
-
-app = App(name="guarita", help="LLM tool calling that works on every provider and does no harm.")
-for order, (name, summary) in enumerate(COMMANDS.items()):
-    app.command(f"guarita.cli.{name}:command", name=name, help=summary, sort_key=order)
+INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 def main() -> None:
+    try:
+        try:
+            _run()
+        finally:
+            sys.stdout.flush()  # Short output meets a closed pipe only here.
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
+        sys.exit(PIPE_CLOSED)
+
+
+def _run() -> None:
+    from guarita.cli.commands import app
+    from guarita.cli.output import printable
+    from guarita.wire.errors import GatewayError, SetupError
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:]
     try:
-        app()
+        app([*words[1:], "--help"] if words[:1] == ["help"] else words)
     except (SetupError, GatewayError) as error:
         sys.exit(f"guarita: {printable(str(error))}")
+
+
+def __getattr__(name: str) -> Any:
+    if name != "app":
+        raise AttributeError(name)
+    from guarita.cli.commands import app
+
+    return app

@@ -66,6 +66,8 @@ def command(
 def _read(source: str) -> list[Raw]:
     if re.fullmatch(r"[\w.]+:[\w.]+", source) and not Path(source).exists():
         return _imported(source)
+    if source.endswith(".py"):
+        raise SetupError(f"Name Python tools as module:name, such as {Path(source).stem}:TOOLS, in that file's folder.")
     try:
         text = sys.stdin.buffer.read().decode("utf-8-sig") if source == "-" else Path(source).read_text("utf-8-sig")
         return tools_in(text)

@@ -17,6 +17,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
 
+from guarita.cli import INTERRUPTED
 from guarita.cli.output import print_table, printable
 from guarita.demo import SUITE
 from guarita.evals.gate import objections, read_baseline
@@ -34,7 +35,7 @@ Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Several = Annotated[list[str] | None, Parameter(negative="")]
 _POSITIVE = Parameter(validator=validators.Number(gte=1, lte=1_000_000))
 
-BELOW_THE_BAR, UNFINISHED, INTERRUPTED = 1, 3, 130
+BELOW_THE_BAR, UNFINISHED = 1, 3
 _SHOWN = 5  # Failures of each model, and notes. The report has them all.
 
 
@@ -139,18 +140,20 @@ def command(
     report.gate = list(objections(report, min_success, earlier, allow_noise=allow_noise)) if gated else []
     if not report.complete:
         report.notes.append("Not every try was scored. To go on, run the same command with --resume.")
-    if as_json or xml_out:
-        sys.stdout.buffer.write((report.json() if as_json else as_junit(report)) + b"\n")
-        for line in (*report.notes[:_SHOWN], *report.gate):
-            print(printable(line), file=sys.stderr)
-    else:
-        _print(report, html)
-    _write(html, lambda: _page(report))
-    _write(None if xml_out else junit, lambda: as_junit(report))
-    if report.complete or not (save and save.exists()):
-        _write(save, report.json)
-    else:
-        print(f"{save} was left as it is, because this eval is unfinished.", file=sys.stderr)
+    try:
+        if as_json or xml_out:
+            sys.stdout.buffer.write((report.json() if as_json else as_junit(report)) + b"\n")
+            for line in (*report.notes[:_SHOWN], *report.gate):
+                print(printable(line), file=sys.stderr)
+        else:
+            _print(report, html)
+    finally:  # The files were paid for, so a `| head` must not lose them.
+        _write(html, lambda: _page(report))
+        _write(None if xml_out else junit, lambda: as_junit(report))
+        if report.complete or not (save and save.exists()):
+            _write(save, report.json)
+        else:
+            print(f"{save} was left as it is, because this eval is unfinished.", file=sys.stderr)
     unfinished = any(score.not_run or not score.metrics["success"].of for score in report.models)
     if interrupted or report.gate or unfinished or (gated and not report.complete):
         sys.exit(INTERRUPTED if interrupted else BELOW_THE_BAR if report.gate else UNFINISHED)

@@ -71,6 +71,8 @@ def command(
 
     if as_json:
         print(json.dumps({"data": views}, indent=2))
+    elif usable and not any(each.usable for each in catalog.providers.values()):
+        print("No provider has its key. Set one, such as OPENAI_API_KEY or ANTHROPIC_API_KEY.", file=sys.stderr)
     elif not views:
         print("No model matches. Try fewer filters, or declare the model in guarita.toml.", file=sys.stderr)
     else:

@@ -24,7 +24,7 @@ def command(
     *,
     config: Path | None = None,
     host: str = "127.0.0.1",
-    port: int = 8414,
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 8414,
     workers: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=256))] = 1,
     access_log: Annotated[bool, Parameter(negative="", show_default=False)] = False,
 ) -> None:

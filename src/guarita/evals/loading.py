@@ -23,7 +23,8 @@ def load_suite(source: str | PathLike[str]) -> Suite | Bfcl:
     if suffix == ".py":
         found = {id(v): v for k, v in globals_of(path).items() if isinstance(v, Suite) and (not colon or k == name)}
         if len(found) != 1:
-            raise SetupError(f"{source} must make one Suite, not {len(found)}. To choose, write {path}:NAME.")
+            advice = f"To choose, write {path}:NAME." if found else "Assign one: suite = guarita.evals.Suite(...)."
+            raise SetupError(f"{source} must make one Suite, not {len(found)}. {advice}")
         return found.popitem()[1]
     if suffix in (".yaml", ".yml"):
         return yaml_suite(text, path)
@@ -37,6 +38,8 @@ def _read(path: Path) -> str:
             raise SetupError(f"{path} is larger than {MAX_BYTES // 2**20} MB. Split it.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
+        raise SetupError(
+            f"Cannot read {path}: {error.strerror}. Check the path, or try the bundled suite, shop."
+        ) from None
     except UnicodeDecodeError:
         raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
