@@ -1,3 +1,4 @@
+import gc
 import json
 import threading
 import time
@@ -7,9 +8,10 @@ import httpx
 import pytest
 
 from guarita.api.connection import MAX_HEAD_BYTES
+from guarita.router.exchange import Exchange
 from guarita.testing import faults
 from guarita.testing.script import each_question
-from guarita.wire.parsing import MAX_DEPTH
+from guarita.wire.parsing import MAX_COMMAS, MAX_DEPTH
 from tests.api.hosts import host, model_at
 from tests.api.sockets import answer, connect, head, request, rest
 from tests.support.gateway import function, running
@@ -94,6 +96,26 @@ def test_the_bodies_of_open_requests_are_capped_together_and_given_back(strict):
         assert post(strict, body).status_code == 429
     strict.fake.play(each_question("Hello."))
     eventually(lambda: post(strict, body).status_code == 200)
+
+
+@pytest.mark.parametrize(("commas", "status"), [(MAX_COMMAS - 100, 200), (MAX_COMMAS, 413)])
+def test_a_body_of_countless_values_is_refused_before_it_is_decoded(gateway, commas, status):
+    gateway.fake.play(["Hello."])
+    assert post(gateway, json.dumps(question() | {"metadata": [0] * commas})).status_code == status
+
+
+@pytest.mark.parametrize("fault", [faults.http_error(400), faults.drop("Half")])
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_failed_request_is_freed_without_a_collection(gateway, fault, stream):
+    gateway.fake.play(each_question(fault))
+    gc.collect()
+    gc.disable()
+    try:
+        post(gateway, json.dumps(question() | {"stream": stream}))
+        assert gateway.fake.requests
+        eventually(lambda: not any(type(each) is Exchange for each in gc.get_objects()))
+    finally:
+        gc.enable()
 
 
 def test_neither_a_slow_model_nor_an_idle_connection_is_taken_for_a_slow_client(strict):

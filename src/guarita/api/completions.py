@@ -9,7 +9,7 @@ from starlette.types import Receive, Scope, Send
 from guarita.accounts import Accounts, Key
 from guarita.api.body import read_body
 from guarita.api.connection import Client
-from guarita.api.http import as_gateway_error
+from guarita.api.http import as_gateway_error, release
 from guarita.api.metrics import Metrics
 from guarita.api.replies import ChunkWriter, usage_of, write_completion
 from guarita.router.exchange import Exchange
@@ -78,6 +78,7 @@ class Completions:
             if generation.attempts:
                 error.metadata["generation_id"] = generation.id
             if stream and stream.writer:
+                release(error)
                 await send({"type": "http.response.body", "body": stream.writer.error(error)})
                 return
             if generation.attempts:

@@ -26,6 +26,7 @@ def json_response(data: Any, status: int = 200, headers: Mapping[str, str] | Non
 
 
 def error_response(error: GatewayError) -> Response:
+    release(error)
     headers = {}
     if error.retry_after is not None:
         headers["retry-after"] = str(math.ceil(error.retry_after))
@@ -36,6 +37,11 @@ def error_response(error: GatewayError) -> Response:
     if generation := error.metadata.get("generation_id"):
         headers["x-generation-id"] = generation
     return json_response({"error": error.body()}, error.status, headers)
+
+
+def release(error: GatewayError) -> None:
+    """An error and the frames that raised it form a cycle, which would hold the request's body until a collection."""
+    error.__traceback__ = error.__context__ = None
 
 
 def as_gateway_error(error: Exception) -> GatewayError:

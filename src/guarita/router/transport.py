@@ -80,6 +80,7 @@ class Transport:
                 raise
             return _stalled(deadline.allowed)
         except aiohttp.ClientError as error:
+            error.__traceback__ = None  # The response keeps the error, and its frames would keep the request.
             if response is not None:
                 return Failure(502, "the connection broke before the reply was whole", "cut_stream")
             return Failure(0, _unreachable(error), "unreachable")

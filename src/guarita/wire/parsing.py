@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, compress
 from operator import attrgetter
@@ -17,6 +17,8 @@ from guarita.wire.request import ChatRequest
 T = TypeVar("T")
 
 MAX_DEPTH = 100
+# Every value but a first one follows a comma, so this bounds the work of decoding before it begins.
+MAX_COMMAS = 1_000_000
 
 _requests = msgspec.json.Decoder(ChatRequest)
 # Only these can nest freely: the other fields have a fixed shape, or hold schemas, which the router measures.
@@ -24,10 +26,13 @@ _FREE = [name for name, kind in ChatRequest.__annotations__.items() if kind is A
 _free_values = attrgetter(*_FREE)
 _CONTAINERS = (dict, list)
 _FIELD = re.compile(r"(unknown|missing required) field `(.*)`", re.DOTALL)
-_describe = cache(inspect.type_info)
+_describe: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def parse_request(body: bytes) -> ChatRequest:
+    if len(body) > MAX_COMMAS and body.count(b",") > MAX_COMMAS:
+        message = f"The body has too many values: over {MAX_COMMAS:,} commas, counting those in its text."
+        raise GatewayError(413, "request_too_large", message)
     request = parse_json(body, _requests)
     if any(values := _free_values(request)):
         for name, value in compress(zip(_FREE, values, strict=True), values):

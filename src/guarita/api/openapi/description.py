@@ -125,7 +125,7 @@ def _restated(kind: type[msgspec.Struct], **types: Any) -> type:
 
 def _add_catalog(paths: _Paths) -> None:
     model = _parameter("path", "id", "Its slash may be escaped or not.", required=True)
-    model["example"] = "anthropic/claude-sonnet-4.5"
+    model["example"] = "anthropic/claude-sonnet-5.5"
     paths.add(
         "GET /v1/models",
         "listModels",
