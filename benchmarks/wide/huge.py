@@ -38,11 +38,11 @@ KINDS: dict[str, Callable[[int], Json]] = {
     "A 60 MB image": lambda _: {"before": image(60 * MB)},
     "A 60 MB string": lambda _: {"before": [{"role": "system", "content": 'São "Paulo"\n' * (60 * MB // 16)}]},
     "100,000 tiny messages": lambda _: {"before": tiny_messages(99_998)},
-    "A message of 500,000 parts": lambda _: {
-        "before": [{"role": "system", "content": [{"type": "text", "text": "ok"}] * 500_000}]
+    "A message of 490,000 parts": lambda _: {
+        "before": [{"role": "system", "content": [{"type": "text", "text": "ok"}] * 490_000}]
     },
     "60 MB of metadata, in one string": lambda _: {"metadata": {"note": "x" * 60 * MB}},
-    "60 MB of metadata, in small objects": lambda _: {"metadata": {"rows": [{"id": "a1"}] * 5 * MB}},
+    "Metadata of 990,000 small objects": lambda _: {"metadata": {"rows": [{"id": "a1"}] * 990_000}},
     "The largest tools": _largest_tools,
 }
 
@@ -76,7 +76,7 @@ def _hold_up(survey: Survey, name: str, server: Server, kind: str, model: str) -
             waits.append((time.perf_counter() - began, cpu_clock(pid) - before))
             time.sleep(0.002)
     status, body = answer.result()
-    if status not in (200, 400, 413):
+    if status not in (200, 400):
         raise BenchError(f"it answered {status}: {body[:300]!r}")
     clock, cpu = (max(each) * 1e3 for each in zip(*waits, strict=True))
     return f"{clock:,.0f} / {cpu:,.0f}" + f" ({status})" * (status != 200)

@@ -16,6 +16,7 @@ from benchmarks.machine import BenchError
 from benchmarks.rig import MODELS, Server, bodies, serving, site
 from benchmarks.wide import Survey
 from benchmarks.wide.huge import tiny_messages
+from guarita.wire.parsing import MAX_COMMAS
 
 MIB = 2**20
 SPARE_MEMORY = 1280 * MIB  # Beyond the address space of an idle server.
@@ -103,11 +104,12 @@ SIZES: dict[str, tuple[int, Probe]] = {
     "A body of 64 MiB and a byte": (413, lambda server: _status(server, _whole(server, b" " * (64 * MIB + 1)))),
     "The same body in chunks": (413, _chunked),
     "An admin body of 1 MiB and a byte": (413, lambda s: _status(s, _whole(s, b" " * (MIB + 1), admin=True))),
+    "A million and one values": (413, _request(lambda: {"metadata": {"rows": [0] * (MAX_COMMAS + 1)}})),
     "Metadata of 101 levels": (400, _request(lambda: {"metadata": _nested(101)})),
     "A schema of 101 levels": (400, _request(lambda: _schema(_nested(101)))),
     "A schema of 512 KiB": (400, _request(lambda: _schema({"type": "object", "description": "x" * 512 * 1024}))),
     "100,001 messages": (400, _request(lambda: {"before": tiny_messages(100_000)})),
-    "1,900,000 messages": (400, _request(lambda: {"before": tiny_messages(2) * 950_000})),
+    "1,900,000 messages": (413, _request(lambda: {"before": tiny_messages(2) * 950_000})),
     "1,025 tools": (400, _request(lambda: {"tools": bodies.tools(1025)})),
     "A provider's reply of 128 MiB": (502, _request(lambda: {"wishes": {"text": 128 * MIB}})),
     "10,001 open completions": (429, _crowd),
@@ -138,12 +140,8 @@ def _refused(survey: Survey, name: str, server: Server, expected: int, probe: Pr
         cpu = server.process.cpu_seconds() - before
     if status != expected:
         raise BenchError(f"it answered {status}, not {expected}")
-    if cpu > MOST_CPU and probe not in (
-        _crowd,
-        _heavy_crowd,
-        _refusals,
-        _never_reading,
-    ):  # These are more than one refusal.
+    single = probe not in (_crowd, _heavy_crowd, _refusals, _never_reading)
+    if single and cpu > MOST_CPU:
         raise BenchError(f"its refusal took {cpu:.1f} s of CPU")
     time.sleep(0.5 if probe in (_crowd, _heavy_crowd) else 0)
     if (after := _request(dict)(server)) != 200:

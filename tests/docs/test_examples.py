@@ -14,7 +14,7 @@ from guarita.cli import app
 from guarita.config import parse_config
 from guarita.testing import Call
 from tests.support.gateway import function, running
-from tests.support.shared import ROOT
+from tests.support.shared import ROOT, shared_path
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[eb]*/README.md")])
 
@@ -38,6 +38,12 @@ def obliging(conversation):
     }
     name = next((name for name in known if name in conversation.tools), None)
     return Call(name, known[name]) if name and not conversation.step else "It has shipped."
+
+
+def stand_ins(command):
+    """For what a reader downloads: a local model, and BFCL's files."""
+    command = command.replace("local/smol", "scripted/right")
+    return re.sub(r"BFCL_\S+", lambda name: shlex.quote(str(shared_path(f"bfcl/{name[0]}"))), command)
 
 
 @pytest.fixture
@@ -82,7 +88,7 @@ def test_commands_run(page, reader, tmp_path):
             app.parse_args(words[1:], exit_on_error=False)
             if not {"serve", "--console", "RUN", "EFFECT"}.intersection(words):
                 # The stand-in model is no good at the evals, and a missed threshold is status 1.
-                reader("bash", text=found[1], statuses=(0, 1) if "--min-success" in words else (0,))
+                reader("bash", text=stand_ins(found[1]), statuses=(0, 1) if "--min-success" in words else (0,))
 
 
 @pages_with("toml")
