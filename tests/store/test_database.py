@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from guarita.store import commits
 from guarita.store.database import Database, DatabaseUnavailable, upsert
 from guarita.store.schema import VERSION_TABLE
 from guarita.store.tables import metadata
@@ -88,6 +89,19 @@ async def test_writes_land_in_order_though_cancelled(db):
     db.write((change, ("a", b"2"))).cancel()
     await db.write((keep, ("a", b"3", 0.0)), durable=True)
     assert await db.read(lambda conn: conn.execute(select(states)).all()) == [("a", b"2", 7)]
+
+
+async def test_under_load_a_write_waits_for_others_to_share_its_commit(db, monkeypatch):
+    monkeypatch.setattr(commits, "GATHER_SECONDS", 60)
+    add = adding(db)
+    await asyncio.gather(*(db.write((add, (key, b"", 0.0))) for key in "ab"))
+    first = db.write((add, ("c", b"", 0.0)))
+    await asyncio.sleep(0)
+    await asyncio.sleep(0)
+    late = db.write((add, ("d", b"", 0.0)))
+    assert not first.done()
+    await first
+    assert late.done()
 
 
 def test_writes_outlive_their_event_loop(db, database_url):

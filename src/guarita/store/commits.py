@@ -1,4 +1,4 @@
-"""Group commits: the writes that one turn of the event loop asks for share a transaction.
+"""Group commits: the writes that a few turns of the event loop ask for share a transaction.
 
 SQLite commits on the loop itself. That only copies pages to the operating system, which costs a fraction of a
 hand-off to a thread. Whatever may wait (for a lock, the disk or the network) goes to a thread, one batch at a time,
@@ -7,6 +7,7 @@ so writes land in the order in which they were asked for.
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,8 @@ from guarita.store.engines import LOCK_WAIT, connect_sqlite, unavailable
 
 # A commit adds about three pages to SQLite's log, so this keeps the log to some megabytes.
 COMMITS_PER_CHECKPOINT = 1000
+# Under load, a write lets others join it for this long. The loop never sleeps for it, and a lone caller never waits.
+GATHER_TURNS, GATHER_SECONDS = 4, 0.002
 
 
 class Prepared(NamedTuple):
@@ -47,6 +50,7 @@ class Committer:
         self._waiting: list[Write] = []
         self._durable = False
         self._busy = False
+        self._crowded = False
         self._commits = 0
 
     def add(self, steps: tuple[Step, ...], durable: bool) -> "asyncio.Future[None]":
@@ -56,7 +60,7 @@ class Committer:
             self._durable = True
         if not self._busy:
             self._busy = True
-            self.loop.call_soon(self._flush)
+            self.loop.call_soon(self._gather, GATHER_TURNS * self._crowded, time.monotonic() + GATHER_SECONDS)
         return future
 
     def close(self) -> None:
@@ -67,6 +71,13 @@ class Committer:
             with suppress(RuntimeError):  # The loop is closed, so nobody waits.
                 self.loop.call_soon_threadsafe(self._finish, batch, errors)
         self._disconnect()
+
+    def _gather(self, turns: int, until: float) -> None:
+        if turns and time.monotonic() < until:
+            self.loop.call_soon(self._gather, turns - 1, until)
+        else:
+            self._crowded = len(self._waiting) > 1
+            self._flush()
 
     def _flush(self) -> None:
         batch, durable = self._waiting, self._durable
