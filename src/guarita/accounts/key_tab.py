@@ -24,16 +24,14 @@ def unavailable() -> GatewayError:
 
 
 class KeyTab(Tab):
-    _purse: Purse | None = None
-    _reserved = 0
-    _spent = 0
-
     def __init__(self, key: Key, db: Database, budgets: Budgets, ledger: Ledger) -> None:
         self.secret = key.secret
         self._key = key
         self._db = db
         self._budgets = budgets
         self._ledger = ledger
+        self._purse: Purse | None = None
+        self._reserved = self._spent = 0
 
     def admit(self, model_id: str) -> None:
         if (models := self._key.models) and not self._key.allows(model_id):

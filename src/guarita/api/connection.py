@@ -18,29 +18,29 @@ _NOT_HTTP = "This is not a valid HTTP/1.1 request. Guarita speaks neither TLS no
 class Client:
     """One connection, as a handler finds it in `scope["state"]["client"]`. It stands in for uvicorn's transport."""
 
-    __slots__ = ("_head", "_transport", "close", "gone", "handler", "is_closing", "joining")
+    __slots__ = ("_head", "close", "gone", "handler", "is_closing", "joining", "transport")
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self.gone = False
         self.handler: asyncio.Task[Any] | None = None  # Cancelled if the client goes.
         self.joining = False  # The next write is a response's head, which waits for the body and saves a packet.
         self._head = b""
-        self._transport = transport
+        self.transport = transport
         self.close, self.is_closing = transport.close, transport.is_closing
 
     def write(self, data: bytes) -> None:
         if self.joining:
             self.joining, self._head = False, data
         else:
-            self._transport.write(self._head + data)
+            self.transport.write(self._head + data)
             self._head = b""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
 
 
 class GuardedProtocol(HttpToolsProtocol):
     """Learning of a hang-up here costs a request nothing; through ASGI it would take a task for each."""
+
+    # Five more attributes in the instance's own dict would double its size, and slow every look-up.
+    __slots__ = ("_client", "_head_bytes", "_patrol", "_period", "_strikes")
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -112,7 +112,9 @@ class GuardedProtocol(HttpToolsProtocol):
         if not (self.transport.is_closing() or (cycle and cycle.response_started and not cycle.response_complete)):
             response = error_response(error)
             headers = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
-            self.transport.writelines([STATUS_LINE[error.status], headers, b"connection: close\r\n\r\n", response.body])
+            self.transport.write(
+                b"%b%bconnection: close\r\n\r\n%b" % (STATUS_LINE[error.status], headers, response.body)
+            )
         if cycle:
             cycle.disconnected = True
         self.transport.close()
@@ -124,6 +126,6 @@ class GuardedProtocol(HttpToolsProtocol):
         waiting = self.flow.write_paused or self.transport.is_closing() or not (serving or resting)
         self._strikes = self._strikes + 1 if waiting else 0
         if self._strikes > _CHECKS:
-            self.transport.abort()
+            self._client.transport.abort()
         else:
             self._patrol = self.loop.call_later(self._period, self._check)

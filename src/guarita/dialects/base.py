@@ -64,12 +64,13 @@ class Failure(Struct, gc=False):
 class Reader(ABC):
     """Turns one reply into events. It never raises on what a provider sent: it sets `failure` and stops."""
 
-    id: str | None = None
-    tokens: Tokens | None = None  # The latest counts. Until `finish` is set, they may be partial.
-    reported_cost: Picos | None = None
-    finish: FinishReason | None = None  # `stop` also when there are calls: the router decides on `tool_calls`.
-    native_finish: str | None = None
-    failure: Failure | None = None
+    def __init__(self) -> None:
+        self.id: str | None = None
+        self.tokens: Tokens | None = None  # The latest counts. Until `finish` is set, they may be partial.
+        self.reported_cost: Picos | None = None
+        self.finish: FinishReason | None = None  # `stop` also when there are calls: the router decides on `tool_calls`.
+        self.native_finish: str | None = None
+        self.failure: Failure | None = None
 
     @abstractmethod
     def read(self, body: bytes) -> list[Event]:

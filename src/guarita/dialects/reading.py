@@ -46,6 +46,7 @@ class JsonReader(Reader):
     """
 
     def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__()
         self._rules = endpoint.rules
         self._splitter = EventSplitter()
         self._opening: list[bytes] | None = []  # All that came before the first event.

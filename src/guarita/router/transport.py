@@ -141,7 +141,8 @@ async def _read(content: aiohttp.StreamReader, most: int) -> bytes:
     pieces = [content.read_nowait()]
     while not content.at_eof() and content.total_bytes <= most:
         pieces.append(await content.readany())
-    pieces.append(content.read_nowait())
+    if not content.at_eof():
+        pieces.append(content.read_nowait())
     return b"".join(pieces)
 
 
