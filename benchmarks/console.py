@@ -5,6 +5,7 @@ Run `python -m benchmarks.console FOLDER`. The database is made once, and kept i
 
 import argparse
 import asyncio
+import json
 import logging
 import math
 import os
@@ -142,10 +143,12 @@ def main():
     parser.add_argument("folder", type=Path)
     for name, default in {"rows": 1_000_000, "runs": 200_000, "keys": 50, "models": 20, "days": 90}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--database", default="sqlite:///guarita.db", help="or the URL of an empty PostgreSQL database")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     with FakeProvider(each_question("Hello."), keep=1) as fake:
-        (path := args.folder / "guarita.toml").write_text(fake.config(), encoding="utf-8")
+        path = args.folder / "guarita.toml"
+        path.write_text(f"database = {json.dumps(args.database)}\n{fake.config()}", encoding="utf-8")
         config = load_config(path, env=fake.environment())
         endpoints = priced_endpoints(config)
         with Database(config.database) as db:

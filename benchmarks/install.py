@@ -30,7 +30,8 @@ def environment(name: str) -> Path:
         pins = ROOT / "requirements" / "run.txt"
         return cached(name, [pins, ROOT / "pyproject.toml"], lambda to: _pip(to, "-c", pins, "-e", ROOT))
     if name == "alone":  # The same with PostgreSQL, and what `wide` and `soak` import.
-        pins, wanted = ROOT / "requirements" / "dev.txt", ("-e", f"{ROOT}[postgres]", "httpx", "psutil", "pytest")
+        pins = ROOT / "requirements" / "dev.txt"
+        wanted = "-e", f"{ROOT}[postgres]", "httpx", "psutil", "pytest", "trustme"
         return cached(name, [pins, ROOT / "pyproject.toml"], lambda to: _pip(to, "-c", pins, *wanted))
     pins = LOCKS / f"{name}.txt"
     return cached(name, [pins], lambda to: _pip(to, "--no-deps", "-r", pins))

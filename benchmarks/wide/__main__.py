@@ -11,7 +11,7 @@ from benchmarks.install import cache
 from benchmarks.rig import fake_provider
 from benchmarks.rounds import PROFILE_SUFFIXES
 
-SECTIONS = ("dialects", "databases", "library", "commands", "huge", "limits")
+SECTIONS = ("dialects", "databases", "capacity", "library", "commands", "huge", "limits")
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ ROWS = [
 
 
 @contextmanager
-def postgres_url(survey: Survey) -> Iterator[str | None]:
+def postgres_url(survey: Survey, *, fsync: bool = False) -> Iterator[str | None]:
     from tests.support.postgres import _server
 
     try:
@@ -25,7 +25,7 @@ def postgres_url(survey: Survey) -> Iterator[str | None]:
         survey.failures.append(str(reason))
         yield None
         return
-    server.start()
+    server.start(fsync)
     server.execute("CREATE DATABASE bench")
     try:
         yield server.url("bench")

@@ -41,14 +41,15 @@ class Postgres:
     def url(self, name):
         return f"postgresql://guarita@127.0.0.1:{self.port}/{name}"
 
-    def start(self):
+    def start(self, fsync=False):
         import psycopg
 
         if self.process:
             return
-        command = [self.programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        command = [self.programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        command += ["-N", "300", "-c", f"fsync={fsync}"]
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen([*command, "-N", "300"], stdout=log, stderr=log, **self.options)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, **self.options)
         deadline = time.monotonic() + 60
         while True:
             try:

@@ -112,9 +112,7 @@ class GuardedProtocol(HttpToolsProtocol):
         if not (self.transport.is_closing() or (cycle and cycle.response_started and not cycle.response_complete)):
             response = error_response(error)
             headers = b"".join(b"%b: %b\r\n" % header for header in response.raw_headers)
-            self.transport.write(
-                b"%b%bconnection: close\r\n\r\n%b" % (STATUS_LINE[error.status], headers, response.body)
-            )
+            self.transport.write(STATUS_LINE[error.status] + headers + b"connection: close\r\n\r\n" + response.body)
         if cycle:
             cycle.disconnected = True
         self.transport.close()
