@@ -50,6 +50,17 @@ async def test_a_late_confirmation_is_added_at_the_end_of_a_history(sqlite_url, 
     assert history[-2]["tool_calls"][0]["id"] == history[-1]["tool_call_id"] != history[1]["tool_call_id"]
 
 
+async def test_a_turn_without_a_write_still_reports_the_whole_flow(sqlite_url, shop):
+    look = calls(("status", {"order_id": "1"}))
+    async with Toolbox([status, refund], database=sqlite_url) as toolbox:
+        flow = toolbox.flow(principal=ANA, deps=shop)
+        [asked] = (await flow.run(calls(("refund", {"order_id": "1"})))).pending
+        assert (await flow.run(look)).pending == [asked]
+        await toolbox.confirm(asked.id, principal=ANA, deps=shop)
+        last = await flow.run({"role": "assistant", "content": "Refunded."})
+    assert (last.calls, last.pending, [effect.tool for effect in last.effects]) == ([], [], ["refund"])
+
+
 async def test_a_retried_flow_finds_its_question(sqlite_url, shop):
     async with Toolbox([refund], database=sqlite_url) as toolbox:
         for _ in range(2):

@@ -183,6 +183,7 @@ class Flow:
     def __init__(self, toolbox: Toolbox, scope: Scope, history: Sequence[Any] | None) -> None:
         self.id = scope.flow
         self._toolbox, self._scope, self._history = toolbox, scope, history
+        self._writes: list[Call] = []  # Of every turn, since each batch reports the whole flow.
 
     async def tools(self) -> list[Any]:
         """The `tools` of the next request: those that this principal may see now."""
@@ -203,7 +204,11 @@ class Flow:
             await toolbox.open()
             self._scope.untrusted = self._scope.untrusted or self._has_untrusted_text()
             await toolbox.pipeline.process_turn(calls, self._scope)
-        return await toolbox.batch(self.id, [call.record for call in calls])
+        records = [call.record for call in calls]
+        self._writes += (record for record in records if record.writes)
+        batch = await toolbox.batch(self.id, self._writes)
+        batch.calls = records
+        return batch
 
     def tools_sync(self) -> list[Any]:
         return self._toolbox.background.run(self.tools())
