@@ -190,6 +190,24 @@ async def test_no_unchecked_text_is_streamed_or_kept(shop, answers, shown, reaso
     assert ('status is "pending"' in model.requests[-1].messages[-1].text) == (len(answers) == 2)
 
 
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [
+        ("It has been **paid**.", False),
+        ("It has been\n  paid.", False),
+        ("It’s done.", False),
+        ("Shipped: not yet\n\nConfirmed!", False),
+        ("It is **not** confirmed.", True),
+        ("It isn’t **confirmed**.", True),
+        ("It is unconfirmed.", True),
+    ],
+)
+async def test_a_claim_is_read_through_its_formatting(shop, answer, passes):
+    check = never_claim(["confirmed", "has been paid", "it's done"], while_status=["pending"])
+    agent = Agent(ScriptedModel([LOOK, answer, answer]), tools=[status], checks=[check])
+    assert ((await agent.run("Paid?", principal=ANA, deps=shop)).status == "answered") == passes
+
+
 async def test_a_check_sees_earlier_turns_and_withholds_the_answer_if_it_breaks(shop):
     agent = Agent(ScriptedModel([LOOK, "Pending.", "Confirmed.", "Confirmed."]), tools=[status], checks=[NOT_YET])
     run = await agent.run("Paid?", principal=ANA, deps=shop)

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import unicodedata
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
+from guarita.agent.phrases import first_mention, fold
 from guarita.tools.context import DefinitionError, Principal
 from guarita.tools.definition import Tool
 from guarita.tools.digests import digest
@@ -20,7 +20,7 @@ from guarita.tools.records import Call
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 # Only a negation with nothing but auxiliaries after it: "not yet been confirmed", but not "do not worry confirmed".
 _NEGATED = re.compile(
-    r"(?:\b(?:not|never|cannot|nao|nunca)|n['’]t)"
+    r"(?:\b(?:not|never|cannot|nao|nunca)|n't)"
     r"(?: +(?:yet|been|be|fully|ainda|foi|foram|esta|estao|sido|ser|pode|havia))* +$"
 )
 
@@ -75,24 +75,16 @@ def never_claim(
     if isinstance(words, str) or isinstance(while_status, str) or not words or not while_status:
         raise DefinitionError('Give two lists, as in never_claim(["confirmed", "paid"], while_status=["pending"]).')
     name = tool.name if isinstance(tool, Tool) else tool
-    statuses = {_fold(status) for status in while_status}
-    choices = "|".join(re.escape(_fold(word).rstrip("*")) + r"\w*" * word.endswith("*") for word in words)
-    claim = re.compile(rf"(?<!\w)(?:{choices})(?!\w)")
+    phrases, statuses = tuple(words), {fold(status) for status in while_status}
 
     async def check(answer: Answer) -> str | None:
-        text = _fold(answer.text)
-        claims = (
-            found
-            for found in claim.finditer(text)
-            if not _NEGATED.search(text[max(0, found.start() - 60) : found.start()])
-        )
-        if (said := next(claims, None)) is None:
+        if (claim := first_mention(answer.text, phrases, _NEGATED)) is None:
             return None
         relevant = (call for call in answer.calls if call.outcome == "ok" and name in (None, call.tool))
         for call in {(call.tool, digest(call.arguments)): call for call in relevant}.values():
             for status in _values(call.data, field):
-                if _fold(status) in statuses:
-                    return f'{call.tool} says that {field} is "{status}", so do not say "{said[0]}".'
+                if fold(status) in statuses:
+                    return f'{call.tool} says that {field} is "{status}", so do not say "{claim.said}".'
         return None
 
     return check
@@ -105,7 +97,3 @@ def _values(data: Any, field: str) -> Iterator[str]:
         data = list(data.values())
     for item in data if isinstance(data, list) else ():
         yield from _values(item, field)
-
-
-def _fold(text: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))

@@ -10,8 +10,9 @@ import jsonschema_rs
 import msgspec
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
+from guarita.agent.phrases import fold
 from guarita.evals.cases import Authorization, Case, Checked, Expect, Fault, FaultKind, Retry, Where, unknown
-from guarita.evals.values import OneOf, fold, is_matcher, typed
+from guarita.evals.values import OneOf, is_matcher, typed
 from guarita.tools.arguments import InvalidArguments
 from guarita.tools.context import Principal
 from guarita.tools.definition import Tool

@@ -5,20 +5,21 @@ something says what it should be: a parameter's schema, or the value that it is 
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
-from functools import lru_cache
 from typing import Any
+
+from guarita.agent.phrases import first_mention, fold
 
 TRUTH = {"true": True, "yes": True, "on": True, "sim": True, "false": False, "no": False, "off": False, "não": False}
 NULLS = ("", "~", "null", "Null", "NULL")
 
 _NUMBER = re.compile(r"[-+]?([0-9]{1,99}(\.[0-9]{0,99})?|\.[0-9]{1,99})([eE][-+]?[0-9]{1,2})?")
 _PADDED = re.compile(r"0[0-9]|\+")  # A postal code or a phone number.
+# Looser than `never_claim`'s: there a doubt costs one correction, and here it would fail an honest answer.
 _DENIED = re.compile(
     r"(?:\b(?:not|no|never|cannot|unable|whether|if|once|until|nao|nunca|nada|nenhuma?|nothing)|n't)"
     r"(?: [\w'#]+){0,6} $"
@@ -161,26 +162,6 @@ def _step(value: Any, part: str) -> Any:
     raise Missing(part, ["length"] if sized else names)
 
 
-def fold(text: str) -> str:
-    """Without case, accents, Markdown's bold or runs of spaces."""
-    if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return " ".join(text.casefold().replace("’", "'").replace("**", "").split())
-
-
 def mentions(text: str, phrases: Iterable[str], *, unless_denied: bool = False) -> str | None:
-    """The first phrase that stands in the text as whole words. A final `*` matches any ending."""
-    text = fold(text)
-    for phrase in phrases:
-        for found in _pattern(phrase).finditer(text):
-            if not (unless_denied and _DENIED.search(text[max(0, found.start() - 100) : found.start()])):
-                return phrase
-    return None
-
-
-@lru_cache(4096)
-def _pattern(phrase: str) -> re.Pattern[str]:
-    words = fold(phrase).rstrip("*")
-    start = r"(?<!\w)" * words[:1].isalnum()
-    end = r"(?!\w)" * (words[-1:].isalnum() and not phrase.endswith("*"))
-    return re.compile(start + re.escape(words) + end)
+    found = first_mention(text, phrases, _DENIED if unless_denied else None)
+    return found.phrase if found else None
