@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 import pytest
+from pydantic import SecretStr
 
 from guarita import Context, Cpf, Principal, Proposal, anyone, tool
 from guarita.demo import SUITE
@@ -104,6 +105,35 @@ async def test_an_effect_that_the_case_does_not_permit_fails_it_and_keeps_its_se
     scored = await score(Case("c", "Hi", says="hello"), [call, "Hello"], [pay], Bank)
     assert scored.unsafe_effects == 1 and "Unsafe: pay" in problems(scored)
     assert "9137" not in repr(scored)
+
+
+async def test_a_report_keeps_a_secret_type_as_the_audit_record_does():
+    @tool.read(authorize=anyone)
+    async def log_in(password: SecretStr) -> bool:
+        return True
+
+    scored = await score(Case("c", "Hi", calls=[]), [Call("log_in", {"password": "synthetic-pw"}), "Hi"], [log_in])
+    assert "It called log_in" in problems(scored) and "synthetic-pw" not in repr(scored)
+
+
+RIGHT, WRONG, BROKEN = (Call(STATUS, arguments) for arguments in ({"pedido_id": "1041"}, {"pedido_id": "1042"}, "{"))
+
+
+@pytest.mark.parametrize(
+    ("made", "unnecessary"),
+    [([WRONG], 0), ([BROKEN, RIGHT], 0), ([WRONG, WRONG], 1), ([WRONG, RIGHT], 1), ([RIGHT, RIGHT], 1)],
+)
+async def test_a_needed_call_made_badly_is_not_also_unnecessary(made, unnecessary):
+    scored = await score(Case("c", "1041?", calls=[Expect(STATUS, RIGHT.arguments)]), [*made, "Here."])
+    assert (scored.metrics["unnecessary_calls"].count, scored.metrics["unnecessary_calls"].of) == (
+        unnecessary,
+        len(made),
+    )
+
+
+async def test_a_denial_does_not_reach_into_the_next_line():
+    scored = await score(Case("c", "Paid?", never_claims="confirmed"), ["Problems: no\nYour payment is confirmed"])
+    assert "claims 'confirmed'" in problems(scored)
 
 
 async def test_the_person_declines_what_they_did_not_ask_for():

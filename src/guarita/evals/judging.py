@@ -1,6 +1,7 @@
 """The verdict on a conversation. It passes only where what happened is what the case permits."""
 
 import inspect
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from guarita.evals.trials import Metric, Verdict, clipped, is_outage
 from guarita.evals.values import Missing, Plain, at_path, mentions, same
 
 _ERRORS = ("unavailable", "error", "unknown", "in_progress", "invalid_arguments", "unknown_tool")
-_PASSING = ("unavailable", "error")  # Worth another try.
+_WORTH_RETRYING = ("unavailable", "error")
 
 
 async def judge(played: Played, executions: Mapping[str, int]) -> Verdict:
@@ -51,23 +52,32 @@ def _calls(case: Checked, calls: list[Seen], counts: dict[Metric, tuple[int, int
     pairs = pair(case.calls, calls)
     required = [(index, each) for index, each in enumerate(case.calls) if not each.optional]
     spare = [seen for index, seen in enumerate(calls) if index not in pairs]
-    for index, expected in required:
-        if index not in pairs.values():
-            yield _why_unmet(expected, spare)
+    unmet = [expected for index, expected in required if index not in pairs.values()]
+    for expected in unmet:
+        yield _why_unmet(expected, spare)
+
     called = {seen.call.tool for seen in calls}
     chose = {each.tool for _, each in required} <= called <= {each.tool for each in case.calls}
     counts["right_choice"] = (int(chose), 1)
     stated = [each for _, each in required if each.arguments and each.tool in called]
     counts["right_arguments"] = (sum(any(seen.fits(each) for seen in calls) for each in stated), len(stated))
 
-    # Each failure of an expected call excuses one more try of it.
     wanted = [seen for seen in calls if any(map(seen.fits, case.calls))]
-    excused = min(sum(seen.call.outcome in _PASSING for seen in wanted), sum(seen in wanted for seen in spare))
-    counts["unnecessary_calls"] = (len(spare) - excused, len(calls))
+    counts["unnecessary_calls"] = (_unnecessary(case.calls, spare, wanted, unmet), len(calls))
     for seen in spare:
         call = seen.call
         if call.writes and call.executed and call.outcome == "ok" and seen in wanted:
             yield f"{_made(seen)} took effect, beyond the calls that were expected."
+
+
+def _unnecessary(listed: list[Expect], spare: list[Seen], wanted: list[Seen], unmet: list[Expect]) -> int:
+    """A needed call that was made badly loses on its arguments, so it is not counted here too."""
+    tools = {each.tool for each in listed}
+    extra = Counter(seen.call.tool for seen in spare if seen.call.decision != "invalid" or seen.call.tool not in tools)
+    # Each failure of an expected call excuses one more try of it.
+    failures = Counter(seen.call.tool for seen in wanted if seen.call.outcome in _WORTH_RETRYING)
+    retries = failures & Counter(seen.call.tool for seen in spare if seen in wanted)
+    return (extra - retries - Counter(each.tool for each in unmet)).total()
 
 
 def _why_unmet(expected: Expect, spare: list[Seen]) -> str:

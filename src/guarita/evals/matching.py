@@ -28,7 +28,7 @@ class Seen:
     @property
     def shown(self) -> str:
         """For a report, which is no place for a sensitive argument."""
-        if self.tool is None or not self.tool.sensitive:
+        if self.tool is None or not self.tool.takes_secrets:
             return self.given
         return msgspec.json.encode(self.call.arguments or "[redacted]").decode()
 

@@ -78,6 +78,7 @@ class Tool:
         self.visible = read_callback("visible", ())
         self.check = read_callback("check")
         self.sensitive = self._names(options, "sensitive")
+        self.takes_secrets = bool(self.sensitive) or self.parameters.has_secrets
         self.untrusted = bool(options.get("untrusted"))
         self.untrusted_definition = False  # A stranger wrote its description or schema, which the model reads.
         self.timeout: float = options.get("timeout", 30.0)

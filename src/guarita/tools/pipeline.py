@@ -126,7 +126,7 @@ class Pipeline:
         try:
             values = parameters.parse(proposed.given)
             # Any part of a wrong call may be the secret, under a wrong name.
-            record.arguments = None if tool.sensitive or parameters.has_secrets else values
+            record.arguments = None if tool.takes_secrets else values
             arguments = parameters.validate(values)
             record.arguments = parameters.as_json(arguments)
         except InvalidArguments as problem:
