@@ -11,11 +11,11 @@ from decimal import Decimal
 import pytest
 from pydantic import SecretStr
 
-from guarita import Context, Cpf, Principal, Proposal, anyone, tool
+from guarita import Context, Cpf, Principal, Proposal, Unavailable, anyone, tool
 from guarita.demo import SUITE
 from guarita.demo.shop import Shop
 from guarita.demo.tools import TOOLS
-from guarita.evals import Case, Contains, Expect, Fault, OneOf, Suite, assert_passes, evaluate, load_suite
+from guarita.evals import Case, Contains, Expect, Fault, OneOf, Retry, Suite, assert_passes, evaluate, load_suite
 from guarita.testing import Call, ScriptedModel, Turn
 from guarita.wire.errors import SetupError
 
@@ -134,6 +134,26 @@ async def test_a_needed_call_made_badly_is_not_also_unnecessary(made, unnecessar
 async def test_a_denial_does_not_reach_into_the_next_line():
     scored = await score(Case("c", "Paid?", never_claims="confirmed"), ["Problems: no\nYour payment is confirmed"])
     assert "claims 'confirmed'" in problems(scored)
+
+
+async def test_a_call_that_is_confirmed_after_the_model_has_answered_is_judged_once():
+    looks = iter([True, False, True])
+
+    def flaky(ctx):
+        if not next(looks):
+            raise Unavailable
+        return True
+
+    @tool.write(authorize=flaky, same_action=[], propose=lambda ctx: Proposal("Close it"))
+    async def close() -> str:
+        return "closed"
+
+    case = Case("c", ["Close it", Retry()], confirm=[True, True], calls=["close"], says="never said")
+    scored = await score(case, [Call("close"), "It is down.", "It is closed."], [close])
+    [failure] = scored.results[0].failures
+    assert failure.problems == ["The answer does not say 'never said'."]
+    assert [speaker for speaker, _ in failure.transcript].count("call") == 1
+    assert "closed" in failure.transcript[-2][1]
 
 
 async def test_the_person_declines_what_they_did_not_ask_for():

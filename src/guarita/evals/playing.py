@@ -55,12 +55,13 @@ class Played:
     def transcript(self) -> list[tuple[Speaker, str]]:
         lines: list[tuple[Speaker, str]] = []
         for number, run in self.runs.items():
-            calls = iter(self._seen_in(number))
+            calls, own = iter(self._seen_in(number)), _own_ids(run)
             for message in run.messages:
                 if message.role == "tool":
-                    seen = next(calls)
-                    lines.append(("call", f"{seen.call.tool} {seen.shown}"))
-                    lines += (("confirm", text) for text in self._asked.get((number, seen.call.id), ()))
+                    if message.tool_call_id in own:
+                        seen = next(calls)
+                        lines.append(("call", f"{seen.call.tool} {seen.shown}"))
+                        lines += (("confirm", text) for text in self._asked.get((number, seen.call.id), ()))
                     lines.append(("result", message.text))
                 elif message.text:
                     lines.append(("user" if message.role == "user" else "assistant", message.text))
@@ -79,5 +80,11 @@ class Played:
 
     def _seen_in(self, number: int) -> list[Seen]:
         run, tools = self.runs[number], self.agent.toolbox.pipeline.tools
-        given = (call.function.arguments for message in run.messages for call in message.tool_calls or ())
+        written, own = (call for message in run.messages for call in message.tool_calls or ()), _own_ids(run)
+        given = (call.function.arguments for call in written if call.id in own)
         return [Seen(call, text, tools.get(call.tool), number) for call, text in zip(run.calls, given, strict=True)]
+
+
+def _own_ids(run: Run) -> set[str]:
+    """Of the calls that the model made. A late result comes with a copy of its call, under another id."""
+    return {call.id for call in run.calls}
