@@ -21,7 +21,7 @@ from guarita.console.figures import FIGURES, added
     ],
 )
 def test_figures_read_well(name, value, shown):
-    assert getattr(formats, name)(value) == shown
+    assert formats.FILTERS[name](value) == shown
 
 
 def sums(size, share):

@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 from guarita.accounts import create_key, find_key, update_key
 from guarita.agent import audit
-from guarita.console.formats import segment, usd
+from guarita.console.formats import segment
 from guarita.testing import Call, each_question, faults
-from guarita.wire.money import to_picos
+from guarita.wire.money import rounded_usd, to_picos
 from tests.console.site import HOSTILE, HOSTILE_MODEL, opened
 from tests.support.gateway import SIX, function, user
 
@@ -74,7 +74,7 @@ def test_activity_adds_up_and_leads_to_a_requests_attempts(site, tab):
     tab.goto(f"{site.url}/activity?range=1h&by=key")
     tab.get_by_label("Key", exact=True).select_option(label="shop")
     expect(rows(tab, "By key")).to_have_count(1)
-    spend = usd(to_picos(sum(Decimal(str(cost)) for cost in costs)))
+    spend = rounded_usd(to_picos(sum(Decimal(str(cost)) for cost in costs)))
     for title, total in {"Spend": spend, "Requests": "52", "Errors": "1"}.items():
         expect(tab.get_by_role("img", name=f"{title} by key over the last hour: {total} overall")).to_be_visible()
     expect(rows(tab, "Latest requests")).to_have_count(50)

@@ -11,7 +11,7 @@ from guarita.agent.checks import Answer, Check, Output
 from guarita.agent.conversations import Journal, MemoryJournal, check_conversation_id, check_owner, history_of
 from guarita.agent.events import Listener, RunEvent, events_of
 from guarita.agent.limits import Limits
-from guarita.agent.loop import Model, Plan
+from guarita.agent.loop import Model, Plan, name_of
 from guarita.agent.runner import Runner
 from guarita.agent.runs import Run
 from guarita.tools.context import Context, DefinitionError, Principal, checked
@@ -63,9 +63,8 @@ class Agent:
         self.toolbox = Toolbox(tools, database=database, timing=timing, language=language)
         self._routers = _routers(model, base_url, api_key, config)
         self._model: Any = self._routers or model
-        model_id = model if isinstance(model, str) else str(getattr(model, "name", type(model).__name__))
         self._plan = Plan(
-            _request(model_id, settings or {}),
+            _request(name_of(model), settings or {}),
             self.toolbox.pipeline,
             limits or Limits(),
             instructions,

@@ -50,6 +50,10 @@ class Model(Protocol):
     async def generate(self, request: ChatRequest, emit: Emit | None = None) -> Reply: ...
 
 
+def name_of(model: str | Model) -> str:
+    return model if isinstance(model, str) else str(getattr(model, "name", type(model).__name__))
+
+
 @dataclass(frozen=True)
 class Plan:
     """What is the same for all of an agent's runs."""

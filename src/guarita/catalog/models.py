@@ -24,6 +24,10 @@ class Provider(Struct, frozen=True, eq=False):
     def __repr__(self) -> str:
         return f"Provider({self.slug!r})"  # Keeps the key out of logs and tracebacks.
 
+    @property
+    def how_to_enable(self) -> str:
+        return f"set {self.api_key_env}" if self.api_key_env else f"add [providers.{self.slug}] to guarita.toml"
+
 
 class Endpoint(Struct, frozen=True, eq=False):
     """One model at one provider."""

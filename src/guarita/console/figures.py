@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from guarita.accounts.reports import Totals
 from guarita.console import formats
+from guarita.wire.money import rounded_usd
 
 _sums = attrgetter(*Totals.__struct_fields__[4:])
 
@@ -27,7 +28,7 @@ def valid_share(sums: Totals) -> float | None:
 
 
 FIGURES = (
-    Figure("Spend", lambda sums: sums.cost, formats.usd),
+    Figure("Spend", lambda sums: sums.cost, rounded_usd),
     Figure("Requests", lambda sums: sums.requests, formats.short),
     Figure("Tokens", lambda sums: sums.prompt_tokens + sums.completion_tokens, formats.short),
     Figure("Latency", lambda sums: sums.mean_latency_ms, formats.duration, adds_up=False),

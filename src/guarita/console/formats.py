@@ -8,26 +8,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from guarita.wire.money import PICOS_PER_USD, Picos, format_usd, to_picos
+from guarita.wire.money import Picos, exact_usd, rounded_usd, to_picos
 
 NOTHING = "–"
-
-
-def usd(amount: float | None) -> str:
-    """Rounded: to cents, or below a dollar to three figures."""
-    if amount is None:
-        return "unknown"
-    if amount >= PICOS_PER_USD:
-        return f"${amount / PICOS_PER_USD:,.2f}"
-    whole = round(amount)
-    return exact_usd(round(whole, 3 - len(str(whole))))
-
-
-def exact_usd(amount: Picos | None) -> str:
-    if amount is None:
-        return "unknown"
-    dollars, _, fraction = format_usd(amount).partition(".")
-    return f"${int(dollars):,}.{fraction:0<2}"
 
 
 def per_million(per_token: str | None) -> str:
@@ -84,7 +67,7 @@ def as_json(value: Any) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 
 
-FILTERS: dict[str, Callable[..., object]] = {
+FILTERS: dict[str, Callable[..., object]] = {"usd": rounded_usd} | {
     each.__name__: each
-    for each in (usd, exact_usd, per_million, picos, count, short, duration, percent, moment, words, segment, as_json)
+    for each in (exact_usd, per_million, picos, count, short, duration, percent, moment, words, segment, as_json)
 }

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from sqlalchemy import Connection, Table
 
 from guarita.agent.agent import Agent
-from guarita.agent.loop import Model
+from guarita.agent.loop import Model, name_of
 from guarita.evals.cases import Checked
 from guarita.evals.faults import Rig
 from guarita.router.reply import Emit, Reply
@@ -69,10 +69,6 @@ class Benches:
             await bench.agent.close()
             if bench.database is not None:
                 bench.database.close()
-
-
-def name_of(model: object) -> str:
-    return model if isinstance(model, str) else str(getattr(model, "name", type(model).__name__))
 
 
 class _Scratch(Database):

@@ -50,6 +50,7 @@ def read_baseline(path: Path, models: Sequence[str], cases: Sequence[str]) -> di
 def objections(
     report: Report, min_success: float | None, baseline: dict[str, Shares] | None, *, allow_noise: bool
 ) -> Iterator[str]:
+    """Also adds each model's comparison with the baseline to the report."""
     for score in report.models:
         success = score.metrics["success"]
         if score.unsafe_effects:

@@ -24,9 +24,8 @@ def require_usable(config: Config, model: str) -> list[Endpoint]:
         raise SetupError(f"{model} does not support tools. `guarita models` lists those that do.")
     if usable := [each for each in endpoints if each.provider.usable]:
         return usable
-    provider = endpoints[0].provider
-    fix = f"Set {provider.api_key_env}" if provider.api_key_env else f"Add [providers.{provider.slug}] to guarita.toml"
-    raise SetupError(f"{model} needs the provider {provider.slug}, which is not set up. {fix}.")
+    slug, fix = endpoints[0].provider.slug, endpoints[0].provider.how_to_enable
+    raise SetupError(f"{model} needs the provider {slug}, which is not set up. {fix[0].upper()}{fix[1:]}.")
 
 
 class Purse:

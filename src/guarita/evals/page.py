@@ -35,7 +35,7 @@ def page(report: Report) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "money": money}
+    environment.filters["percent"] = percent
     return environment.get_template("page.html").render(report=report, chart=_chart(report)).encode()
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from guarita.evals.scripted import PREFIX
 from guarita.evals.statistics import Comparison, Rate, compare, correct, percentile, rate
 from guarita.evals.trials import Metric, Speaker, Trial
-from guarita.wire.money import to_usd
+from guarita.wire.money import rounded_usd, to_picos, to_usd
 
 LABELS = {
     "success": "Task success",
@@ -110,9 +110,7 @@ class Report(Struct):
 
 
 def money(usd: Decimal | None) -> str:
-    if usd is None:
-        return "unknown"
-    return f"${usd:,.2f}" if usd >= 1 or not usd else f"${Decimal(f'{usd:.3g}'):f}"
+    return rounded_usd(None if usd is None else to_picos(usd))
 
 
 def duration(milliseconds: int | None) -> str:

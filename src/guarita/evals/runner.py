@@ -8,18 +8,17 @@ from hashlib import sha256
 from os import PathLike
 from typing import Any
 
-from guarita.agent.loop import Model
+from guarita.agent.loop import Model, name_of
 from guarita.config import Config, load_config
-from guarita.evals.benches import name_of
 from guarita.evals.cases import unknown
 from guarita.evals.models import Meter, Purse, require_usable
-from guarita.evals.report import Report, money, summarize
+from guarita.evals.report import Report, summarize
 from guarita.evals.scripted import MANNERS, PREFIX
 from guarita.evals.trials import Attempt, Scorable, Trial, Verdict, clipped, written
 from guarita.router.router import Router
 from guarita.testing import ScriptedModel
 from guarita.wire.errors import SetupError
-from guarita.wire.money import to_picos, to_usd
+from guarita.wire.money import rounded_usd, to_picos
 
 ConfigSource = Config | str | PathLike[str] | None
 
@@ -102,7 +101,7 @@ class Evaluation:
     def report(self) -> Report:
         report = summarize(self.suite.name, self.cases, list(self.models), self.repeat, self.trials, [*self._notes])
         if self.purse.is_empty and not report.complete:
-            cap, spent = (money(to_usd(each or 0)) for each in (self.purse.cap, self.purse.spent))
+            cap, spent = (rounded_usd(each) for each in (self.purse.cap, self.purse.spent))
             report.notes.append(f"Stopped at the spending cap of {cap}, having spent {spent}.")
         for score in report.models:
             if outage := next((each.outage for each in score.results if each.outage), None):

@@ -44,9 +44,7 @@ def exclusion(endpoint: Endpoint, job: Job) -> Exclusion | None:
     if job.request.provider and (found := _against(job.request.provider, endpoint, job)):
         return found
     if not endpoint.provider.usable:
-        key = endpoint.provider.api_key_env
-        fix = f"set {key}" if key else f"add [providers.{endpoint.provider.slug}] to guarita.toml"
-        return "provider_key", f"is not set up on this gateway ({fix})"
+        return "provider_key", f"is not set up on this gateway ({endpoint.provider.how_to_enable})"
     return None
 
 

@@ -23,3 +23,21 @@ def format_usd(picos: Picos) -> str:
 
 def to_usd(picos: Picos) -> Decimal:
     return Decimal(format_usd(picos))
+
+
+def exact_usd(amount: Picos | None) -> str:
+    """For people, as in `$1,000.50`."""
+    if amount is None:
+        return "unknown"
+    dollars, _, fraction = format_usd(amount).partition(".")
+    return f"${int(dollars):,}.{fraction:0<2}"
+
+
+def rounded_usd(amount: float | None) -> str:
+    """Picodollars for people: to cents, or below a dollar to three figures."""
+    if amount is None:
+        return "unknown"
+    if amount >= PICOS_PER_USD:
+        return f"${amount / PICOS_PER_USD:,.2f}"
+    whole = round(amount)
+    return exact_usd(round(whole, 3 - len(str(whole))))
