@@ -3,7 +3,7 @@ import json
 import pytest
 
 from guarita.api.model_views import describe_endpoint, describe_model
-from guarita.cli import app
+from guarita.cli.commands import app
 from guarita.config import parse_config
 from guarita.wire.errors import SetupError
 

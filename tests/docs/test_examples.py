@@ -10,7 +10,7 @@ import textwrap
 
 import pytest
 
-from guarita.cli import app
+from guarita.cli.commands import app
 from guarita.config import parse_config
 from guarita.testing import Call
 from tests.support.gateway import function, running

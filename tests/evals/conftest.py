@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from guarita.cli import app
+from guarita.cli.commands import app
 from guarita.demo import SUITE
 from guarita.evals import load_suite
 from guarita.testing import FakeProvider

@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from typing import Any
 
 INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -33,11 +32,3 @@ def _run() -> None:
         app([*words[1:], "--help"] if words[:1] == ["help"] else words)
     except (SetupError, GatewayError) as error:
         sys.exit(f"guarita: {printable(str(error))}")
-
-
-def __getattr__(name: str) -> Any:
-    if name != "app":
-        raise AttributeError(name)
-    from guarita.cli.commands import app
-
-    return app

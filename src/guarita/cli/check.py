@@ -13,12 +13,12 @@ import msgspec
 from cyclopts import Parameter
 from msgspec import Raw
 
+from guarita.cli.options import Flag
 from guarita.cli.output import print_table, printable
 from guarita.config import load_config
 from guarita.router.review import Fit, Review, review_tools, tools_in, typical_endpoints
 from guarita.wire.errors import GatewayError, SetupError
 
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 _LEVELS = ("error", "warning", "note")
 _SHOWN = 6
 

@@ -18,6 +18,7 @@ from rich.text import Text
 
 from guarita.agent.events import CallFinished, RunEvent, RunFinished
 from guarita.agent.runs import Run
+from guarita.cli.options import Flag
 from guarita.cli.output import printable
 from guarita.config import Config, load_config
 from guarita.demo.loose_ends import leave_loose_ends
@@ -37,7 +38,7 @@ def command(
     model: str | None = None,
     config: Path | None = None,
     language: Literal["en", "pt"] = "en",
-    console: Annotated[bool, Parameter(negative="", show_default=False)] = False,
+    console: Flag = False,
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 0,
 ) -> None:
     """Watch an order-support conversation pass through the gateway.

@@ -8,8 +8,9 @@ import msgspec
 from cyclopts import App, Parameter
 
 from guarita.agent import audit
+from guarita.cli.databases import runtime_database
+from guarita.cli.options import ConfigFile, Json, Limit, Url
 from guarita.cli.output import print_table, printable
-from guarita.cli.runtime_database import ConfigFile, Json, Limit, Url, open_database
 from guarita.tools.context import Conflict, NotFound
 from guarita.tools.records import Effect, EffectState
 from guarita.tools.texts import describe
@@ -33,7 +34,7 @@ def list_effects(
     Args:
         state: Only those in this state.
     """
-    with open_database(database, config) as db, db.snapshot() as conn:
+    with runtime_database(database, config) as db, db.snapshot() as conn:
         unknown = audit.list_effects(conn, state="unknown", limit=limit) if state is None else []
         found = list({e.id: e for e in unknown + audit.list_effects(conn, state=state, limit=limit)}.values())[:limit]
     if as_json:
@@ -55,7 +56,7 @@ def show(effect: str, /, *, database: Url = None, config: ConfigFile = None) -> 
     Args:
         effect: Its id.
     """
-    with open_database(database, config) as db, db.snapshot() as conn:
+    with runtime_database(database, config) as db, db.snapshot() as conn:
         found = audit.find_effect(conn, effect)
     if found is None:
         raise SetupError(f"There is no effect {effect} in {db}. `guarita effects` lists them.")
@@ -97,7 +98,7 @@ def settle(
         by: Who you are. The default is your login name.
     """
     try:
-        with open_database(database, config) as db, db.transaction(durable=True) as conn:
+        with runtime_database(database, config) as db, db.transaction(durable=True) as conn:
             settled = audit.settle(conn, effect, happened=happened, by=by or getpass.getuser(), reason=reason)
     except (Conflict, NotFound, ValueError) as error:
         raise SetupError(str(error)) from None

@@ -18,20 +18,20 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemaini
 from rich.progress import Progress as Bar
 
 from guarita.cli import INTERRUPTED
+from guarita.cli.options import Flag
 from guarita.cli.output import print_table, printable
 from guarita.demo import SUITE
 from guarita.evals.gate import objections, read_baseline
 from guarita.evals.junit import junit as as_junit
 from guarita.evals.loading import load_suite
 from guarita.evals.progress import Progress
-from guarita.evals.report import Report, money
+from guarita.evals.report import Report
 from guarita.evals.runner import Evaluation
 from guarita.evals.scripted import PREFIX
 from guarita.evals.trials import Trial
 from guarita.wire.errors import SetupError
-from guarita.wire.money import to_usd
+from guarita.wire.money import rounded_usd
 
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Several = Annotated[list[str] | None, Parameter(negative="")]
 _POSITIVE = Parameter(validator=validators.Number(gte=1, lte=1_000_000))
 
@@ -212,7 +212,7 @@ def _run(evaluation: Evaluation, identity: object, resume: bool) -> bool:
         if progress:
             progress.add(trial)
         failed += trial.status == "failed"
-        spent = f", {money(to_usd(evaluation.purse.spent))} spent" if evaluation.purse.spent else ""
+        spent = f", {rounded_usd(evaluation.purse.spent)} spent" if evaluation.purse.spent else ""
         bar.update(task, advance=1, description=f"{failed} failed{spent}")
 
     try:
@@ -234,8 +234,6 @@ class _Printable(logging.Formatter):
 
 
 def _print(report: Report, html: Path | None) -> None:
-    if reconfigure := getattr(sys.stdout, "reconfigure", None):
-        reconfigure(errors="backslashreplace")
     tries = f", {report.repeat} tries of each" * (report.repeat > 1)
     _say(f"{report.suite}: {report.models[0].cases:,} cases{tries}. Rates are shown as (count/of; 95% interval).")
     print()

@@ -22,7 +22,8 @@ from guarita.accounts.keys import (
 )
 from guarita.accounts.reports import spending
 from guarita.accounts.views import key_view
-from guarita.cli.db import ConfigFile, open_database
+from guarita.cli.databases import gateway_database
+from guarita.cli.options import ConfigFile, Flag
 from guarita.cli.output import print_table, printable
 from guarita.config import Config, load_config
 from guarita.store.database import Database
@@ -66,12 +67,12 @@ def create(
     """
     settings = load_config(config, require_keys=False)
     terms = _terms(settings, budget, period, rate_limit, models, expires)
-    with open_database(settings, create=True) as db:
+    with gateway_database(settings, create=True) as db:
         print(create_key(db, name, **terms))
 
 
 @command.command(name="list")
-def list_(*, json: Annotated[bool, Parameter(negative=())] = False, config: ConfigFile = None) -> None:
+def list_(*, json: Flag = False, config: ConfigFile = None) -> None:
     """Show each key's limits and what it has spent.
 
     Parameters
@@ -79,7 +80,7 @@ def list_(*, json: Annotated[bool, Parameter(negative=())] = False, config: Conf
     json
         Print JSON, in the shape of the admin API.
     """
-    with open_database(load_config(config, require_keys=False)) as db:
+    with gateway_database(load_config(config, require_keys=False)) as db:
         _show(db, list_keys(db), json)
 
 
@@ -101,14 +102,14 @@ def update(
     terms = _terms(settings, budget, period, rate_limit, models, expires)
     if not terms and name is None:
         raise SetupError("Name a change: --name, --budget, --period, --rate-limit, --models or --expires.")
-    with open_database(settings) as db:
+    with gateway_database(settings) as db:
         _show(db, [update_key(db, key, name=name, **terms)])
 
 
 @command.command
 def revoke(key: Which, /, *, config: ConfigFile = None) -> None:
     """End a key for good, on every server within seconds. Its history stays."""
-    with open_database(load_config(config, require_keys=False)) as db:
+    with gateway_database(load_config(config, require_keys=False)) as db:
         revoked = revoke_key(db, key)
     print(printable(f"Revoked {revoked.name} ({revoked.id})."))
 
@@ -116,7 +117,7 @@ def revoke(key: Which, /, *, config: ConfigFile = None) -> None:
 @command.command
 def admin(*, config: ConfigFile = None) -> None:
     """Make a new admin token and print it. The old one stops working."""
-    with open_database(load_config(config, require_keys=False), create=True) as db:
+    with gateway_database(load_config(config, require_keys=False), create=True) as db:
         print(replace_admin_token(db))
 
 

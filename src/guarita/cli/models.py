@@ -10,13 +10,12 @@ from cyclopts import Parameter
 
 from guarita.api.model_views import describe_endpoint, describe_model
 from guarita.catalog import Catalog, Model, listings
+from guarita.cli.options import Flag
 from guarita.cli.output import print_table, printable
 from guarita.config import load_config
 from guarita.config.tables import unknown
 from guarita.wire.errors import SetupError
 from guarita.wire.money import format_usd, to_picos
-
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 
 
 def command(
@@ -126,8 +125,7 @@ def _print_notes(views: list[dict[str, Any]], catalog: Catalog) -> None:
     print(f"\nUS dollars per million tokens, as of {catalog.date}. +: more for long prompts or in peak hours.")
     for slug in sorted({slug for view in views for slug in view["providers"]}):
         provider = catalog.providers[slug]
-        off = f"set {provider.api_key_env}" if provider.api_key_env else f"add [providers.{slug}] to guarita.toml"
-        notes = [provider.price_page, None if provider.usable else f"({off} to use it)"]
+        notes = [provider.price_page, None if provider.usable else f"({provider.how_to_enable} to use it)"]
         if any(notes):
             print(printable(" ".join([f"{slug}:", *filter(None, notes)])))
 

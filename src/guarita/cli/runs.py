@@ -9,8 +9,9 @@ from msgspec.structs import asdict
 
 from guarita.agent import audit
 from guarita.agent.runs import Record
+from guarita.cli.databases import runtime_database
+from guarita.cli.options import ConfigFile, Json, Limit, Url
 from guarita.cli.output import print_table, printable
-from guarita.cli.runtime_database import ConfigFile, Json, Limit, Url, open_database
 from guarita.wire.errors import SetupError
 
 command = App(name="runs", help="List and show an agent's runs. Times are UTC.")
@@ -37,7 +38,7 @@ def list_runs(
         conversation: Only this conversation's.
         status: Only those that stand so.
     """
-    with open_database(database, config) as db, db.snapshot() as conn:
+    with runtime_database(database, config) as db, db.snapshot() as conn:
         found = audit.list_runs(
             conn, principal=principal, tenant=tenant, conversation=conversation, status=status, limit=limit
         )
@@ -62,7 +63,7 @@ def show(run: str, /, *, as_json: Json = False, database: Url = None, config: Co
     Args:
         run: Its id.
     """
-    with open_database(database, config) as db, db.snapshot() as conn:
+    with runtime_database(database, config) as db, db.snapshot() as conn:
         found = audit.timeline(conn, run)
     if found is None:
         raise SetupError(f"There is no run {run} in {db}. `guarita runs` lists them.")

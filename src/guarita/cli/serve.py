@@ -12,6 +12,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from guarita.accounts import first_run
+from guarita.cli.options import Flag
 from guarita.config import Config, load_config
 from guarita.server.running import listen, serve, url_of
 from guarita.server.telemetry import wants_traces
@@ -26,7 +27,7 @@ def command(
     host: str = "127.0.0.1",
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 8414,
     workers: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=256))] = 1,
-    access_log: Annotated[bool, Parameter(negative="", show_default=False)] = False,
+    access_log: Flag = False,
 ) -> None:
     """Run the gateway.
 

@@ -14,13 +14,12 @@ from cyclopts import Parameter
 from guarita.accounts.keys import find_key, list_keys
 from guarita.accounts.reports import Dimension, Filter, Totals, totals
 from guarita.accounts.rollups import DAY
-from guarita.cli.db import ConfigFile, open_database
+from guarita.cli.databases import gateway_database
+from guarita.cli.options import ConfigFile, Flag
 from guarita.cli.output import print_table, printable
 from guarita.config import load_config
 from guarita.wire.errors import SetupError
 from guarita.wire.money import to_usd
-
-Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 GROUPS: dict[str, Dimension] = {"day": "start", "key": "key_id", "model": "model", "provider": "provider"}
 COUNTS = ("requests", "errors", "prompt_tokens", "completion_tokens")
@@ -75,7 +74,7 @@ def command(
     settings = load_config(config, require_keys=False)
     if model and (listed := settings.catalog.get(model)):
         model = listed.id
-    with open_database(settings) as db:
+    with gateway_database(settings) as db:
         where = Filter(None if key is None else find_key(db, key).id, model, provider)
         with db.snapshot() as conn:
             found = totals(conn, [GROUPS[group] for group in groups], where, since=first, until=last + DAY)
