@@ -208,6 +208,17 @@ async def test_a_claim_is_read_through_its_formatting(shop, answer, passes):
     assert ((await agent.run("Paid?", principal=ANA, deps=shop)).status == "answered") == passes
 
 
+async def test_a_result_for_one_secret_does_not_replace_that_for_another():
+    @tool.read(authorize=anyone, sensitive=["card"])
+    def payment(card: str) -> dict[str, str]:
+        return {"status": "pending" if card == "1" else "paid"}
+
+    looks = [Call("payment", {"card": card}) for card in "12"]
+    check = never_claim(["confirmed"], while_status=["pending"])
+    agent = Agent(ScriptedModel([*looks, "Both are confirmed.", "Both are confirmed."]), [payment], checks=[check])
+    assert (await agent.run("Paid?", principal=ANA)).reason == "check_failed"
+
+
 async def test_a_check_sees_earlier_turns_and_withholds_the_answer_if_it_breaks(shop):
     agent = Agent(ScriptedModel([LOOK, "Pending.", "Confirmed.", "Confirmed."]), tools=[status], checks=[NOT_YET])
     run = await agent.run("Paid?", principal=ANA, deps=shop)

@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from guarita import Conflict, DidNotHappen, Happened, NotFound, Proposal, Rejected, Timing, Toolbox, anyone, tool
 from guarita.store.database import Database
-from guarita.tools import effects, retention
+from guarita.tools import effects, functions, retention
 from tests.support.refunds import ANA, calls, refund_tool
 
 ORDER = {"order_id": "1"}
@@ -121,6 +121,68 @@ async def test_a_blocking_write_that_outlives_its_timeout_is_unknown_until_it_en
         await until(database, "done")
         assert (await call(toolbox, "pay", {}, request_id="r")).calls[0].data == "paid"
     assert paid == [1]
+
+
+async def test_a_hung_read_does_not_keep_a_write_from_its_thread(database, monkeypatch):
+    monkeypatch.setattr(functions, "MAX_THREADS", 1)
+    release, paid = threading.Event(), []
+
+    @tool.read(authorize=anyone, timeout=0.05)
+    def track() -> bool:
+        return release.wait(20)
+
+    def pay() -> None:
+        paid.append(1)
+
+    async with Toolbox([track, write(pay)], database=database) as toolbox:
+        outcomes = [await outcome(toolbox, name, {}) for name in ("track", "track", "pay")]
+        release.set()
+    assert (outcomes, paid) == (["unavailable", "unavailable", "ok"], [1])
+
+
+async def test_a_write_with_no_free_thread_is_not_claimed_and_can_be_confirmed_again(database, monkeypatch):
+    monkeypatch.setattr(functions, "MAX_THREADS", 1)
+    release, paid = threading.Event(), []
+
+    @tool.write(authorize=anyone, same_action=["order_id"], propose=lambda order_id: Proposal(order_id))
+    def refund(order_id: str) -> None:
+        release.wait(20)
+        paid.append(order_id)
+
+    async with Toolbox([refund], database=database) as toolbox:
+        first, second = [(await call(toolbox, arguments={"order_id": n})).pending[0].id for n in "12"]
+        paying = asyncio.create_task(toolbox.confirm(first, principal=ANA))
+        await until(database, "running")
+        turned_away = await toolbox.confirm(second, principal=ANA)
+        assert (turned_away.calls[0].outcome, turned_away.unsettled) == ("unavailable", [])
+        release.set()
+        await paying
+        assert (await toolbox.confirm(second, principal=ANA)).calls[0].outcome == "ok"
+    assert paid == ["1", "2"]
+
+
+@pytest.mark.parametrize("turns", range(1, 5))
+async def test_a_write_cancelled_just_after_its_claim_is_done_or_free_to_run(database, monkeypatch, turns):
+    paid, run = [], Database.run
+
+    async def cancelling(self, work, *, durable=False):
+        result = await run(self, work, durable=durable)
+        if getattr(work, "func", None) is effects.claim:
+            later = calling.cancel
+            for _ in range(turns - 1):
+                later = partial(asyncio.get_running_loop().call_soon, later)
+            later()
+        return result
+
+    def pay() -> None:
+        paid.append(1)
+
+    monkeypatch.setattr(Database, "run", cancelling)
+    async with Toolbox([write(pay)], database=database) as toolbox:
+        calling = asyncio.create_task(call(toolbox, "pay", {}))
+        await asyncio.wait([calling])
+    [effect] = await database.read(effects.list_effects)
+    assert (effect.state, paid) in (("done", [1]), ("failed", []))
 
 
 async def test_a_waiting_call_is_told_that_the_action_is_in_progress(database):

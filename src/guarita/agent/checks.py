@@ -14,10 +14,12 @@ from guarita.agent.phrases import first_mention, fold
 from guarita.tools.context import DefinitionError, Principal
 from guarita.tools.definition import Tool
 from guarita.tools.digests import digest
-from guarita.tools.functions import in_thread, is_async
+from guarita.tools.functions import Threads, is_async
+from guarita.tools.pipeline import REDACTED
 from guarita.tools.records import Call
 
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+_HIDDEN = re.compile(rb'"(?:%b|\*{10})"' % re.escape(REDACTED).encode())  # The second is pydantic's `SecretStr`.
 # Only a negation with nothing but auxiliaries after it: "not yet been confirmed", but not "do not worry confirmed".
 _NEGATED = re.compile(
     r"(?:\b(?:not|never|cannot|nao|nunca)|n't)"
@@ -37,9 +39,11 @@ class Answer:
 # Returns None to accept an answer, or a sentence that tells the model what is wrong with it.
 Check = Callable[[Answer], str | Awaitable[str | None] | None]
 
+_threads = Threads()
+
 
 async def apply(function: Callable[[Any], Any], argument: Any) -> Any:
-    result = function(argument) if is_async(function) else await in_thread(partial(function, argument))
+    result = function(argument) if is_async(function) else await _threads.run(partial(function, argument))
     return await result if inspect.isawaitable(result) else result
 
 
@@ -81,13 +85,18 @@ def never_claim(
         if (claim := first_mention(answer.text, phrases, _NEGATED)) is None:
             return None
         relevant = (call for call in answer.calls if call.outcome == "ok" and name in (None, call.tool))
-        for call in {(call.tool, digest(call.arguments)): call for call in relevant}.values():
+        for call in {_subject(call): call for call in relevant}.values():
             for status in _values(call.data, field):
                 if fold(status) in statuses:
                     return f'{call.tool} says that {field} is "{status}", so do not say "{claim.said}".'
         return None
 
     return check
+
+
+def _subject(call: Call) -> object:
+    """Calls with a hidden argument may differ in it, so none of them replaces another."""
+    return id(call) if _HIDDEN.search(msgspec.json.encode(call.arguments)) else (call.tool, digest(call.arguments))
 
 
 def _values(data: Any, field: str) -> Iterator[str]:

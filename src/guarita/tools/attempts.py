@@ -12,10 +12,9 @@ from typing import Any, TypeVar
 
 from guarita.store.database import Database
 from guarita.tools import effects, results
-from guarita.tools.calls import AuthorizedCall, log, log_failure
+from guarita.tools.calls import AuthorizedCall, Halt, log, log_failure
 from guarita.tools.context import Context, Refusal
 from guarita.tools.definition import Tool
-from guarita.tools.functions import in_thread
 from guarita.tools.records import Call, Confirmation, Effect, EffectState, Timing
 
 T = TypeVar("T")
@@ -29,14 +28,21 @@ class Attempt:
     ) -> None:
         self._call, self._effect, self._database, self._timing, self._tasks = call, effect, database, timing, tasks
         self._work: asyncio.Task[tuple[EffectState, str | None]] | None = None
-        self._abandoned = False
+        self._abandoned = self._started = False
         self._lease = effects.Lease(timing.lease, max(timing.lease, call.tool.timeout) + timing.settle_after)
 
     async def run(self, seen: effects.History, yes: Confirmation | None) -> Effect | None:
         """The effect as it ended, or None where the action has changed since it was `seen` and nothing ran."""
+        function = self._call.tool.function
+        # A claimed write that queued for a thread would time out as unknown without having begun.
+        if not (function.is_async or function.threads.places.acquire(blocking=False)):
+            log.error("%s has no free thread, so a call was turned away", self._call.tool.name)
+            raise Halt("unavailable", "Too many of these are running. Nothing was done.")
         claim = partial(effects.claim, effect=self._effect, lease=self._lease, seen=seen, yes=yes)
         claiming = self._spawn(self._database.run(claim, durable=True))
         supervising = self._spawn(self._supervise(claiming))
+        if not function.is_async:
+            supervising.add_done_callback(lambda _: function.threads.places.release())
         try:
             if not await asyncio.shield(claiming):
                 return None
@@ -70,14 +76,16 @@ class Attempt:
                 await self._database.run(partial(effects.renew, effect=self._effect, lease=self._lease))
             except Exception:
                 log.exception("The lease of %s could not be renewed", self._effect.id)
-        return await self._record(*(("unknown", None) if work.cancelled() else work.result()))
+        if work.cancelled():
+            return await self._record("unknown" if self._started else "failed", None)
+        return await self._record(*work.result())
 
     async def _execute(self) -> tuple[EffectState, str | None]:
-        call, effect = self._call, self._effect
+        call, effect, self._started = self._call, self._effect, True
         ctx = replace(call.scope.context(), idempotency_key=effect.idempotency_key)
         ctx.terms, ctx.confirmed_by = effect.proposal, effect.confirmed_by
         if effect.transactional:
-            body = partial(in_thread, partial(self._in_transaction, ctx), patient=True)
+            body = partial(call.tool.function.threads.run, partial(self._in_transaction, ctx), patient=True)
         else:
             body = partial(call.tool.function, ctx, call.arguments, patient=True)
         try:

@@ -7,14 +7,14 @@ import re
 import threading
 from collections.abc import Callable, Collection, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from guarita.tools.context import Context, DefinitionError
 
 T = TypeVar("T")
 
-# Apart from asyncio's own pool, which has too few threads for a turn of parallel reads and also resolves host names.
-_threads = ThreadPoolExecutor(256, thread_name_prefix="guarita-tool")
+MAX_THREADS = 256  # For each function.
 _VALUE_TYPE = re.compile(r"'?(\w+\.)*(str|int|float|bool|list|Decimal|UUID|Principal)\b")
 
 
@@ -22,15 +22,20 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-async def in_thread(work: Callable[[], T], *, patient: bool = False) -> T:
-    """A thread cannot be stopped. If `patient`, the first cancellation is passed over, to learn how it ends."""
-    job = _threads.submit(contextvars.copy_context().run, _without_stop_iteration, work)
-    try:
-        return await asyncio.wrap_future(job)
-    except asyncio.CancelledError:
-        if not patient or job.cancel():
-            raise
-        return await asyncio.wrap_future(job)
+class Threads:
+    """Each function has its own, so that one which hangs cannot starve the others. They start as they are needed."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="guarita-tool")
+        self.places = threading.Semaphore(MAX_THREADS)  # For callers that must not queue.
+
+    async def run(self, work: Callable[[], T], *, patient: bool = False) -> T:
+        """A thread cannot be stopped. If `patient`, the first cancellation is passed over, to learn how it ends."""
+        job = asyncio.wrap_future(self._pool.submit(contextvars.copy_context().run, _without_stop_iteration, work))
+        if patient:
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([job])
+        return await job
 
 
 def _without_stop_iteration(work: Callable[[], T]) -> T:
@@ -47,6 +52,7 @@ class Function:
     def __init__(self, target: Callable[..., Any], takes_context: bool, names: Collection[str] | None) -> None:
         self.target = target
         self.is_async = is_async(target)
+        self.threads = Threads()
         self._takes_context = takes_context
         self._names = names  # None for every argument.
 
@@ -58,7 +64,7 @@ class Function:
     async def __call__(self, ctx: Context[Any], arguments: Mapping[str, Any], *, patient: bool = False) -> Any:
         if self.is_async:
             return await self.call_here(ctx, arguments)
-        result = await in_thread(lambda: self.call_here(ctx, arguments), patient=patient)
+        result = await self.threads.run(lambda: self.call_here(ctx, arguments), patient=patient)
         return await result if inspect.isawaitable(result) else result
 
 
