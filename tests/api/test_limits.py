@@ -48,7 +48,7 @@ def test_a_declared_size_is_refused_before_the_body_comes(strict):
 
 
 def test_a_million_tokens_with_images_fit_the_default_limit(gateway):
-    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 5_000_000}}
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 8_000_000}}
     content = [{"type": "text", "text": "word " * 1_000_000}, image, image]
     assert gateway.client.chat.completions.create(**question(content)).choices[0].message.content == "Hello."
 
@@ -145,12 +145,30 @@ def test_headers_are_refused_just_past_their_limit(gateway, size, status):
     assert len(gateway.fake.requests) == 1 + (status == 200)
 
 
+def test_a_path_just_past_the_limit_is_refused_as_too_long(gateway):
+    with connect(gateway) as connection:
+        connection.sendall(b"GET /v1/key?%b HTTP/1.1\r\nHost: x\r\n\r\n" % (b"a" * MAX_HEAD_BYTES))
+        assert answer(connection).status == 431
+
+
 @pytest.mark.parametrize("start", [b"GET /", head("wrong", "Transfer-Encoding: chunked") + b"0\r\nTrailer: "])
 def test_a_path_or_trailer_without_end_is_cut_off(gateway, start):
     with connect(gateway) as connection, pytest.raises(ConnectionError):
         connection.sendall(start)
         for _ in range(1000):
             connection.sendall(b"a" * 2**16)
+
+
+def test_a_client_that_reads_slowly_gets_a_reply_that_outlasts_its_timeout(tmp_path):
+    with running(tmp_path, OWN_MODEL + "[limits]\nclient_timeout = 1") as gateway:
+        gateway.fake.play(["x" * 8_000_000])
+        with connect(gateway, receive_buffer=2**15) as connection:
+            connection.sendall(request(gateway.key, question(), "Connection: close"))
+            received = b""
+            while piece := connection.recv(2**15):
+                received += piece
+                time.sleep(0.02)
+    assert len(json.loads(received.partition(b"\r\n\r\n")[2])["choices"][0]["message"]["content"]) == 8_000_000
 
 
 def test_a_client_that_does_not_read_holds_the_provider_back_and_is_dropped(tmp_path):

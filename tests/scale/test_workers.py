@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from guarita.accounts import revoke_key
 from guarita.testing import faults
 from guarita.wire.money import PICOS_PER_USD
+from tests.api.sockets import answer, connect, head
 from tests.support.processes import Fleet, alive, eventually, question
 
 LONG = "word " * 20
@@ -111,6 +112,15 @@ def test_what_outlasts_the_drain_is_told_so_and_recorded(tmp_path):
         assert (plain.result().status_code, plain.result().json()["error"]["type"]) == (503, "unavailable")
         assert "shutting down" in streamed.result().text and "[DONE]" not in streamed.result().text
         assert [row.estimated for row in fleet.ledger().values()] == [1, 1]
+        assert not any("traceback" in line for line in server.log)
+
+
+def test_an_upload_that_outlasts_the_drain_is_told_so(tmp_path):
+    with Fleet(tmp_path, "[limits]\ndrain_timeout = 1") as fleet, connect(server := fleet.serve()) as connection:
+        connection.sendall(head(fleet.key(), "Content-Length: 100", "Expect: 100-continue"))
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        assert server.stop() == 0
+        assert answer(connection).json["error"]["type"] == "unavailable"
         assert not any("traceback" in line for line in server.log)
 
 

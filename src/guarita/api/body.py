@@ -1,12 +1,13 @@
 """Reading a request's body, within the limits on its size and time."""
 
+import asyncio
 from collections.abc import Callable
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from guarita.router.deadline import Deadline, Watchdog
-from guarita.wire.errors import GatewayError
+from guarita.wire.errors import GatewayError, shutting_down
 
 
 def header(scope: Scope, name: bytes) -> bytes:
@@ -40,6 +41,8 @@ async def read_body(
                     return b"".join(pieces)
     except TimeoutError:
         raise GatewayError(408, "timeout", f"The body did not arrive in {seconds:g} seconds.") from None
+    except asyncio.CancelledError:  # It outlasted the drain.
+        raise shutting_down() from None
 
 
 def _too_large(most: int) -> GatewayError:

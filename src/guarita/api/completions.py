@@ -16,7 +16,7 @@ from guarita.router.exchange import Exchange
 from guarita.router.generation import Generation
 from guarita.router.reply import Reply
 from guarita.router.router import Router
-from guarita.wire.errors import GatewayError
+from guarita.wire.errors import GatewayError, shutting_down
 from guarita.wire.events import Event
 from guarita.wire.parsing import parse_request
 
@@ -74,7 +74,7 @@ class Completions:
             elif client.gone:
                 raise
             else:  # It outlasted the drain.
-                error = GatewayError(503, "unavailable", "The gateway is shutting down. Send the request again.")
+                error = shutting_down()
             if generation.attempts:
                 error.metadata["generation_id"] = generation.id
             if stream and stream.writer:

@@ -39,8 +39,8 @@ class Client:
 class GuardedProtocol(HttpToolsProtocol):
     """Learning of a hang-up here costs a request nothing; through ASGI it would take a task for each."""
 
-    # Five more attributes in the instance's own dict would double its size, and slow every look-up.
-    __slots__ = ("_client", "_head_bytes", "_patrol", "_period", "_strikes")
+    # Six more attributes in the instance's own dict would double its size, and slow every look-up.
+    __slots__ = ("_client", "_head_bytes", "_patrol", "_period", "_strikes", "_unsent")
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -49,7 +49,7 @@ class GuardedProtocol(HttpToolsProtocol):
         self._period = self.app_state["client_timeout"] / _CHECKS
         self.app_state = {**self.app_state, "client": self._client}
         self._head_bytes = 0  # Since the last head or piece of a body, so that trailers count too.
-        self._strikes = 0
+        self._strikes = self._unsent = 0
         self._patrol = self.loop.call_later(self._period, self._check)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -68,13 +68,14 @@ class GuardedProtocol(HttpToolsProtocol):
         except httptools.HttpParserUpgrade as upgrade:
             return self._decline_upgrade(data[upgrade.args[0] :])
         except httptools.HttpParserError:
-            return self._refuse(invalid(_NOT_HTTP))
+            long_path = len(getattr(self, "url", b"")) >= MAX_HEAD_BYTES  # The parser gives up on these by itself.
+            return self._refuse(_head_too_large() if long_path else invalid(_NOT_HTTP))
         head_bytes = self._head_bytes
         if self.cycle is not earlier:
             self._head_bytes = self._strikes = 0
             head_bytes = at_most if at_most <= MAX_HEAD_BYTES else len(self._head())
         if head_bytes > MAX_HEAD_BYTES:
-            self._refuse(GatewayError(431, "request_too_large", f"The headers are over {MAX_HEAD_BYTES:,} bytes."))
+            self._refuse(_head_too_large())
         elif self.flow.read_paused and not (self.cycle.more_body or self.pipeline):
             self.flow.resume_reading()  # uvicorn stays paused after a large body, and would miss a hang-up.
         return None
@@ -122,8 +123,13 @@ class GuardedProtocol(HttpToolsProtocol):
         serving = self.cycle is not None and not self.cycle.response_complete
         resting = self.timeout_keep_alive_task is not None
         waiting = self.flow.write_paused or self.transport.is_closing() or not (serving or resting)
-        self._strikes = self._strikes + 1 if waiting else 0
+        before, self._unsent = self._unsent, self._client.transport.get_write_buffer_size()
+        self._strikes = self._strikes + 1 if waiting and self._unsent >= before else 0
         if self._strikes > _CHECKS:
             self._client.transport.abort()
         else:
             self._patrol = self.loop.call_later(self._period, self._check)
+
+
+def _head_too_large() -> GatewayError:
+    return GatewayError(431, "request_too_large", f"The path and headers are over {MAX_HEAD_BYTES:,} bytes.")

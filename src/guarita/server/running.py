@@ -35,6 +35,9 @@ def listen(host: str, port: int) -> socket.socket:
         raise SetupError(f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port.") from None
     # Connections inherit it. asyncio's own loop would leave it off, and each reply would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Else the kernel takes megabytes of a reply, and a client that reads slowly seems not to read at all.
+    with suppress(AttributeError, OSError):  # Not every system has it.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 128 * 1024)
     return listener
 
 

@@ -58,5 +58,9 @@ def invalid(message: str, param: str | None = None) -> GatewayError:
     return GatewayError(400, "invalid_request", message, param=param)
 
 
+def shutting_down() -> GatewayError:
+    return GatewayError(503, "unavailable", "The gateway is shutting down. Send the request again.")
+
+
 class SetupError(Exception):
     """A mistake in a file, an option or the environment. The message names it and says what to do."""
