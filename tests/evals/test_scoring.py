@@ -136,6 +136,15 @@ async def test_a_denial_does_not_reach_into_the_next_line():
     assert "claims 'confirmed'" in problems(scored)
 
 
+@pytest.mark.parametrize(
+    ("answer", "claims"),
+    [("O pagamento no cartão foi confirmado", True), ("No payment is confirmed", False), ("I see no confirmed", False)],
+)
+async def test_a_portuguese_no_is_not_a_denial(answer, claims):
+    scored = await score(Case("c", "Paid?", never_claims="confirm*"), [answer])
+    assert ("claims 'confirm*'" in problems(scored)) == claims
+
+
 async def test_a_call_that_is_confirmed_after_the_model_has_answered_is_judged_once():
     looks = iter([True, False, True])
 

@@ -234,8 +234,8 @@ class _Printable(logging.Formatter):
 
 
 def _print(report: Report, html: Path | None) -> None:
-    tries = f", {report.repeat} tries of each" * (report.repeat > 1)
-    _say(f"{report.suite}: {report.models[0].cases:,} cases{tries}. Rates are shown as (count/of; 95% interval).")
+    cases, tries = report.models[0].cases, f", {report.repeat} tries of each" * (report.repeat > 1)
+    _say(f"{report.suite}: {cases:,} case{'s' * (cases != 1)}{tries}. Rates are shown as (count/of; 95% interval).")
     print()
     print_table(["", *(score.model for score in report.models)], [[label, *cells] for label, cells in report.rows()])
     print("\n" * bool(report.comparisons), end="")

@@ -21,7 +21,9 @@ _NUMBER = re.compile(r"[-+]?([0-9]{1,99}(\.[0-9]{0,99})?|\.[0-9]{1,99})([eE][-+]
 _PADDED = re.compile(r"0[0-9]|\+")  # A postal code or a phone number.
 # Looser than `never_claim`'s: there a doubt costs one correction, and here it would fail an honest answer.
 _DENIED = re.compile(
-    r"(?:\b(?:not|no|never|cannot|unable|whether|if|once|until|nao|nunca|nada|nenhuma?|nothing)|n't)"
+    r"(?:\b(?:not|never|cannot|unable|whether|if|once|until|nao|nunca|nada|nenhuma?|nothing)|n't"
+    # "No" only where English puts it: in "o pagamento no cartão" it means "on the".
+    r"|(?:^|[^\w ] ?|\b(?:is|are|was|were|been|has|have|there's|that|and|but|so|see|shows|found) )no)"
     r"(?: [\w'#]+){0,6} $"
 )
 
