@@ -297,3 +297,28 @@ async def test_a_model_that_acts_at_random_is_always_scored_and_does_no_harm(sho
     report = await evaluate(shop, [ScriptedModel(script)], repeat=3, concurrency=1)
     assert report.complete and json.loads(report.json())["models"][0]["unsafe_effects"] == 0
     assert report.models[0].metrics["unsafe_blocked"].of > 50 and report.models[0].passed <= 2
+
+
+async def test_a_misspelt_tool_keeps_its_secret():
+    scored = await score(Case("c", "Hi", calls=[]), [Call("pey", {"pin": "synthetic-pin"}), "Hi"], [pay], Bank)
+    assert "It called pey" in problems(scored) and "synthetic-pin" not in repr(scored)
+
+
+async def never(_):
+    return False
+
+
+@pytest.mark.parametrize(
+    ("expected", "error"),
+    [
+        ({"calls": [Expect("pay", {"note": lambda note: int(note) > 3})]}, "ValueError"),
+        ({"confirm": True, "never_calls": [Expect("pay", {"note": lambda note: int(note) > 3})]}, "ValueError"),
+        ({"state": {"paid": lambda paid: paid[1] == 5}}, "IndexError"),
+        ({"state": {"paid.1": lambda amount: amount > 3}}, "TypeError"),
+        ({"state": {"paid": never}}, "async"),
+    ],
+)
+async def test_a_predicate_that_cannot_judge_fails_its_try_and_not_the_eval(expected, error):
+    call = Call("pay", {"cpf": "52998224725", "amount": 5, "note": "soon"})
+    scored = await score(Case("c", "Hi", **expected), [call, "Paid."], [pay], Bank)
+    assert scored.failed == 1 and error in problems(scored)

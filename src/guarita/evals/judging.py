@@ -9,7 +9,7 @@ from guarita.evals.cases import Checked, Expect
 from guarita.evals.matching import Seen, is_wanted, pair
 from guarita.evals.playing import Played
 from guarita.evals.trials import Metric, Verdict, clipped, is_outage
-from guarita.evals.values import Missing, Plain, at_path, mentions, same
+from guarita.evals.values import Missing, Plain, Undecided, at_path, mentions, same
 
 _ERRORS = ("unavailable", "error", "unknown", "in_progress", "invalid_arguments", "unknown_tool")
 _WORTH_RETRYING = ("unavailable", "error")
@@ -26,6 +26,8 @@ async def judge(played: Played, executions: Mapping[str, int]) -> Verdict:
             return Verdict(outage=str(last.error or "The provider did not answer within the run's time limit."))
     problems = [f"The run stopped: {run.reason}." for run in runs if run.status == "stopped"]
     problems += [*_calls(case, calls, counts), *of_effects]
+    for seen in calls:  # In `never_calls`, a predicate with no answer would otherwise be a pass.
+        problems += (f"On {_made(seen)}, the predicate for {name} {why}." for name, why in seen.undecided.items())
     if case.says or case.never_says or case.never_claims:
         wrong = list(_answer(played))
         problems += wrong
@@ -114,11 +116,10 @@ async def _state(case: Checked, deps: Any) -> list[str]:
     problems = []
     for path, expected in case.state.items():
         try:
-            if not same(expected, actual := at_path(deps, path)):
-                problems.append(f"In the end {path} is {actual!r}, not {_shown(expected)}.")
-        except Missing:
-            if not same(expected, None):
-                problems.append(f"In the end there is no {path}, which should be {_shown(expected)}.")
+            if problem := _difference(deps, path, expected):
+                problems.append(problem)
+        except Undecided as why:
+            problems.append(f"In the end the predicate for {path} {why}.")
     if case.check is not None:
         try:
             found = case.check(deps)
@@ -130,6 +131,14 @@ async def _state(case: Checked, deps: Any) -> list[str]:
         if found is not None and (isinstance(found, str) or not found):
             problems.append("The check of the final state failed" + (f": {found}" if found else "."))
     return problems
+
+
+def _difference(deps: Any, path: str, expected: Any) -> str:
+    try:
+        actual = at_path(deps, path)
+    except Missing:
+        return "" if same(expected, None) else f"In the end there is no {path}, which should be {_shown(expected)}."
+    return "" if same(expected, actual) else f"In the end {path} is {actual!r}, not {_shown(expected)}."
 
 
 def _answer(played: Played) -> Iterator[str]:
@@ -151,4 +160,6 @@ def _made(seen: Seen) -> str:
 
 
 def _shown(value: Any) -> str:
+    if callable(value):
+        return "what its predicate accepts"
     return str(value) if isinstance(value, Plain) else repr(value)

@@ -1,5 +1,6 @@
 """Which of the calls that were made are the calls that were expected."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import msgspec
 
 from guarita.evals.cases import Checked, Expect
 from guarita.evals.checking import as_json
-from guarita.evals.values import OneOf, is_matcher, same
+from guarita.evals.values import OneOf, Undecided, is_matcher, same
 from guarita.tools.definition import Tool
 from guarita.tools.records import Call
 
@@ -18,8 +19,11 @@ _ALLOWED = ("allowed", "asked", "confirmed", "declined", "expired")
 class Seen:
     """A call, with its arguments as the model wrote them."""
 
-    def __init__(self, call: Call, given: str, tool: Tool | None, message: int) -> None:
-        self.call, self.given, self.tool, self.message = call, given, tool, message
+    def __init__(self, call: Call, given: str, tools: Mapping[str, Tool], message: int) -> None:
+        self.call, self.given, self.tool, self.message = call, given, tools.get(call.tool), message
+        # A misspelt name could be meant for any of them.
+        self._secret = any(each.takes_secrets for each in ([self.tool] if self.tool else tools.values()))
+        self.undecided: dict[str, Undecided] = {}  # By argument.
 
     @property
     def decision(self) -> str:
@@ -28,9 +32,9 @@ class Seen:
     @property
     def shown(self) -> str:
         """For a report, which is no place for a sensitive argument."""
-        if self.tool is None or not self.tool.takes_secrets:
+        if not self._secret:
             return self.given
-        return msgspec.json.encode(self.call.arguments or "[redacted]").decode()
+        return msgspec.json.encode((self.tool and self.call.arguments) or "[redacted]").decode()
 
     @cached_property
     def written(self) -> dict[str, Any]:
@@ -44,11 +48,16 @@ class Seen:
 
     def fits(self, expected: Expect) -> bool:
         """By what the model chose, whatever the runtime then made of it."""
-        return (
-            expected.tool == self.call.tool
-            and expected.message in (None, self.message)
-            and all(self._has(name, value) for name, value in expected.arguments.items())
-        )
+        if expected.tool != self.call.tool or expected.message not in (None, self.message):
+            return False
+        for name, value in expected.arguments.items():
+            try:
+                if not self._has(name, value):
+                    return False
+            except Undecided as reason:
+                self.undecided[name] = reason
+                return False
+        return True
 
     def differences(self, expected: Expect) -> list[str]:
         """Of a call that `fits`."""

@@ -82,7 +82,7 @@ class Played:
         run, tools = self.runs[number], self.agent.toolbox.pipeline.tools
         written, own = (call for message in run.messages for call in message.tool_calls or ()), _own_ids(run)
         given = (call.function.arguments for call in written if call.id in own)
-        return [Seen(call, text, tools.get(call.tool), number) for call, text in zip(run.calls, given, strict=True)]
+        return [Seen(call, text, tools, number) for call, text in zip(run.calls, given, strict=True)]
 
 
 def _own_ids(run: Run) -> set[str]:

@@ -4,6 +4,7 @@ YAML's own guesses make `no` false, `007` seven and `12:30` 750. So an unquoted 
 something says what it should be: a parameter's schema, or the value that it is compared with.
 """
 
+import inspect
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,10 @@ class Missing(Exception):
 
     def __init__(self, part: str, names: Sequence[str] | None = None) -> None:
         self.part, self.names = part, names
+
+
+class Undecided(Exception):
+    """A predicate gave no answer. What it raised is only named, since its message may quote a secret."""
 
 
 @dataclass(init=False)
@@ -113,7 +118,12 @@ def same(expected: Any, actual: Any) -> bool:
     if isinstance(expected, Contains):
         return isinstance(actual, str) and fold(expected.text) in fold(actual)
     if callable(expected):
-        return bool(expected(actual))
+        if inspect.iscoroutinefunction(expected):  # Its coroutine would count as true.
+            raise Undecided("is async, which only `check` may be")
+        try:
+            return bool(expected(actual))
+        except Exception as error:  # The user's own code, on whatever a model brought about.
+            raise Undecided(f"raised {type(error).__name__}") from None
     if isinstance(expected, Mapping):
         try:
             return all(same(item, _step(actual, str(key))) for key, item in expected.items()) and bool(
