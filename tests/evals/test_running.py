@@ -136,3 +136,43 @@ def test_hostile_text_stays_text(cli, write_suite, provider):
 def test_the_bundled_suite_needs_no_key_and_says_what_is_scripted(cli):
     status, out, _ = cli("shop", "--model", "scripted/right", "--case", "must-call", "--repeat", 2)
     assert status == 0 and "100% (8/8; 51-100%)" in out and "Passed every try" in out and "no real model" in out
+
+
+def test_a_failed_gate_does_not_lower_its_own_baseline(cli):
+    common = ("shop", "--case", "must-call", "--save", "base.json", "--model")
+    cli(*common, "scripted/right")
+    worse = (*common, "scripted/wrong-value", "--baseline", "base.json")
+    assert [cli(*worse)[0], cli(*worse)[0]] == [1, 1]
+    for option in ("--html", "--junit"):
+        with pytest.raises(SetupError, match="overwritten"):
+            cli("shop", "--model", "scripted/right", "--baseline", "base.json", option, "base.json")
+
+
+def test_a_report_that_cannot_be_written_is_not_paid_for_twice(cli, write_suite, provider):
+    def blocking(_):
+        Path("r.html").mkdir(exist_ok=True)
+        return A_CENT
+
+    provider.play(blocking)
+    common = (write_suite(greetings(2)), "--model", "lab/paid", "--save", "r.json", "--html")
+    with pytest.raises(SetupError, match="--resume"):
+        cli(*common, "r.html")
+    assert cli(*common, "other.html", "--resume")[0] == 0
+    assert (json.loads(Path("r.json").read_text())["models"][0]["passed"], len(provider.requests)) == (2, 2)
+    assert list(Path("state").rglob("*.jsonl")) == []
+
+
+def test_at_the_cap_half_tried_cases_do_not_skew_every_try_and_the_advice_works(cli, write_suite, provider):
+    provider.play(lambda talk: Turn("No", tokens=A_CENT.tokens) if talk.question == "Hi 2" else A_CENT)
+    options = ("--model", "lab/paid", "--repeat", 2, "--concurrency", 1, "--max-cost", 0.04, "--json")
+    _, out, errors = cli(write_suite(greetings(3)), *options)
+    every_try = json.loads(out)["models"][0]["metrics"]["every_try"]
+    assert (every_try["count"], every_try["of"]) == (1, 1)
+    assert "--resume and a higher --max-cost" in errors
+
+
+def test_json_has_no_hold_on_the_terminal(cli, write_suite, provider):
+    provider.play(each_question("\x9b2J\u202e321"))
+    _, out, _ = cli(write_suite(greetings(1)), "--model", "lab/paid", "--json")
+    assert json.loads(out)["models"][0]["results"][0]["failures"][0]["transcript"][-1][1] == "\x9b2J\u202e321"
+    assert not set(out) & {"\x9b", "\u202e"}

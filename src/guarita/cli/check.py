@@ -14,7 +14,7 @@ from cyclopts import Parameter
 from msgspec import Raw
 
 from guarita.cli.options import Flag
-from guarita.cli.output import print_table, printable
+from guarita.cli.output import print_table, printable, printable_json
 from guarita.config import load_config
 from guarita.router.review import Fit, Review, review_tools, tools_in, typical_endpoints
 from guarita.wire.errors import GatewayError, SetupError
@@ -56,7 +56,7 @@ def command(
     chosen = [endpoint for id in dict.fromkeys(model or ()) for endpoint in catalog.require(id).endpoints]
     review = review_tools(tools, chosen or typical_endpoints(catalog))
     if as_json:
-        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(review)) + b"\n")
+        sys.stdout.buffer.write(printable_json(msgspec.json.format(msgspec.json.encode(review))) + b"\n")
     else:
         _print_review(review, None if everything else _SHOWN)
     if review.refused or any(_LEVELS.index(each.level) <= _LEVELS.index(fail_on) for each in review.findings):

@@ -19,7 +19,7 @@ from rich.progress import Progress as Bar
 
 from guarita.cli import INTERRUPTED
 from guarita.cli.options import Flag
-from guarita.cli.output import print_table, printable
+from guarita.cli.output import print_table, printable, printable_json
 from guarita.demo import SUITE
 from guarita.evals.gate import objections, read_baseline
 from guarita.evals.junit import junit as as_junit
@@ -118,6 +118,7 @@ def command(
         raise SetupError("Only one of --json and --junit - can have standard output. Give --junit a file.")
     source = SUITE if suite == "shop" else Path(suite)
     _check_outputs([html, save, None if xml_out else junit], [source, config])
+    _check_outputs([html, None if xml_out else junit], [baseline])
     loaded = load_suite(source)
     cases = _chosen(loaded.cases, case)[:limit]
     settings = {"max_tokens": max_tokens, "temperature": temperature}
@@ -133,16 +134,18 @@ def command(
         max_steps=max_steps,
     )
     earlier = read_baseline(baseline, model, [each.id for each in cases]) if baseline else None
-    interrupted = _run(evaluation, [str(source.absolute()), sorted(evaluation.models), case, limit], resume)
+    progress = _progress(evaluation, [str(source.absolute()), sorted(evaluation.models), case, limit], resume)
+    interrupted = _run(evaluation, progress)
 
     report = evaluation.report()
     gated = min_success is not None or baseline is not None
     report.gate = list(objections(report, min_success, earlier, allow_noise=allow_noise)) if gated else []
     if not report.complete:
-        report.notes.append("Not every try was scored. To go on, run the same command with --resume.")
+        higher = " and a higher --max-cost" * evaluation.purse.is_empty
+        report.notes.append(f"Not every try was scored. To go on, run the same command with --resume{higher}.")
     try:
         if as_json or xml_out:
-            sys.stdout.buffer.write((report.json() if as_json else as_junit(report)) + b"\n")
+            sys.stdout.buffer.write((printable_json(report.json()) if as_json else as_junit(report)) + b"\n")
             for line in (*report.notes[:_SHOWN], *report.gate):
                 print(printable(line), file=sys.stderr)
         else:
@@ -150,10 +153,14 @@ def command(
     finally:  # The files were paid for, so a `| head` must not lose them.
         _write(html, lambda: _page(report))
         _write(None if xml_out else junit, lambda: as_junit(report))
-        if report.complete or not (save and save.exists()):
-            _write(save, report.json)
-        else:
+        if save and save.exists() and not report.complete:
             print(f"{save} was left as it is, because this eval is unfinished.", file=sys.stderr)
+        elif save and baseline and report.gate and save.resolve() == baseline.resolve():
+            print(f"{save} was left as it is, because it is the baseline and this eval failed.", file=sys.stderr)
+        else:
+            _write(save, report.json)
+        if progress and report.complete:
+            progress.forget()
     unfinished = any(score.not_run or not score.metrics["success"].of for score in report.models)
     if interrupted or report.gate or unfinished or (gated and not report.complete):
         sys.exit(INTERRUPTED if interrupted else BELOW_THE_BAR if report.gate else UNFINISHED)
@@ -182,19 +189,23 @@ def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> Non
             raise SetupError(f"Cannot write {path}. Name a file in a folder that you may write to.")
 
 
-def _run(evaluation: Evaluation, identity: object, resume: bool) -> bool:
-    """Returns whether it was interrupted."""
+def _progress(evaluation: Evaluation, identity: object, resume: bool) -> Progress | None:
     free = all(name.startswith(PREFIX) for name in evaluation.models)
     try:
         progress = Progress(identity, resume=resume)
     except SetupError:
         if resume or not free:
             raise
-        progress = None
-    if progress and resume:
+        return None
+    if resume:
         evaluation.resume(progress.earlier)
-    elif progress and progress.unfinished:
+    elif progress.unfinished:
         print("Starting afresh. --resume would go on with an earlier, unfinished eval.", file=sys.stderr)
+    return progress
+
+
+def _run(evaluation: Evaluation, progress: Progress | None) -> bool:
+    """Returns whether it was interrupted."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Printable())
     handler.setLevel(logging.ERROR)  # A tool's own exceptions. The report tells of the rest.
@@ -224,7 +235,7 @@ def _run(evaluation: Evaluation, identity: object, resume: bool) -> bool:
         signal.signal(signal.SIGTERM, on_term)
         logging.getLogger("guarita").removeHandler(handler)
         if progress:
-            progress.close(finished=sum(trial.is_scored for trial in evaluation.trials) == evaluation.total)
+            progress.close()
     return False
 
 
@@ -274,4 +285,5 @@ def _write(path: Path | None, content: Callable[[], bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content())
         except OSError as error:
-            raise SetupError(f"Cannot write {path}: {error.strerror}.") from None
+            advice = "Mend that or name another file, and add --resume: no try is paid for again."
+            raise SetupError(f"Cannot write {path}: {error.strerror}. {advice}") from None

@@ -12,6 +12,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def printable_json(encoded: bytes) -> bytes:
+    """The same value. JSON itself escapes only the first 32 control characters."""
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Collection[str] = ()) -> None:
     """Aligned columns, one line a row and nothing cut, so that the output can be searched and copied."""
     from rich.cells import cell_len

@@ -41,8 +41,12 @@ class Progress:
     def add(self, trial: Trial) -> None:
         self._file.write(b"\n" + msgspec.json.encode(trial))
 
-    def close(self, *, finished: bool) -> None:
+    def close(self) -> None:
         empty = not self._file.tell()
         self._file.close()
-        for path in [self._path, *self.unfinished] if finished else [self._path] * empty:
+        if empty:
+            self._path.unlink(missing_ok=True)
+
+    def forget(self) -> None:
+        for path in (self._path, *self.unfinished):
             path.unlink(missing_ok=True)

@@ -142,7 +142,9 @@ def _score(model: str, cases: Sequence[Any], repeat: int, trials: list[Trial]) -
     solved = sum(result.passes for result in results)
     tries = max(1.0, len(scored) / max(1, sum(result.tries > 0 for result in results)))
 
-    metrics = {"success": _success(results, tries), "every_try": rate(passed, passed + failed)}
+    # A half-tried case can have failed and cannot have passed, so it would only pull this rate down.
+    every_try = rate(passed, sum(result.tries == repeat for result in results))
+    metrics = {"success": _success(results, tries), "every_try": every_try}
     for name in get_args(Metric):
         counts = [trial.verdict.counts.get(name, (0, 0)) for trial in scored]
         metrics[name] = rate(sum(count for count, _ in counts), sum(of for _, of in counts), tries)
