@@ -1,7 +1,9 @@
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -55,6 +57,7 @@ def test_ctrl_c_while_it_starts_ends_it_quietly(run, module):
         ("help keys", "revoke"),
         ("check tools.py", "tools:TOOLS"),
         ("models --usable", "OPENAI_API_KEY"),
+        ("effects settle eff_1 --reason why", "--did-not-happen"),
         ("serve --port 99999", "<= 65535"),
         ("eval absent.yaml --model scripted/right", "Check the path"),
         ("eval empty.py --model scripted/right", "suite = guarita.evals.Suite("),
@@ -69,3 +72,12 @@ def test_a_newcomers_mistake_is_told_what_to_do(run, tmp_path, words, advice):
 @pytest.mark.parametrize("text", ["2.5", " $ 2.50 ", "$2.5", "25e-1"])
 def test_a_budget_is_read_as_people_type_it(text):
     assert parse_budget(text) == Decimal("2.5")
+
+
+@pytest.mark.parametrize("command", ["runs", "effects"])
+def test_a_list_makes_no_tables_in_the_wrong_database(run, tmp_path, command):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as conn:
+        conn.execute("create table orders (id)")
+        done = run(command, "--database", "sqlite:///other.db")
+        assert conn.execute("select name from sqlite_master").fetchall() == [("orders",)]
+    assert done.returncode == 1 and "--database" in done.stderr

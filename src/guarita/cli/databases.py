@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sqlalchemy import inspect
+
 from guarita.store.database import Database
+from guarita.store.schema import VERSION_TABLE
 from guarita.wire.errors import SetupError
 
 if TYPE_CHECKING:
@@ -27,7 +30,13 @@ def runtime_database(url: str | None, config: Path | None) -> Database:
 
         url = load_config(config, require_keys=False).database
     db = Database(url)
-    _require(db, "Pass the application's own with --database URL.")
+    advice = "Pass the application's own with --database URL."
+    _require(db, advice)
+    with db.snapshot() as conn:
+        ours = inspect(conn).has_table(VERSION_TABLE)
+    if not ours:  # Migrating would plant tables in somebody else's database.
+        db.close()
+        raise SetupError(f"Guarita has kept nothing in {db}. {advice}")
     db.migrate()
     return db
 

@@ -83,7 +83,7 @@ def settle(
     effect: str,
     /,
     *,
-    happened: Annotated[bool, Parameter(negative="--did-not-happen", show_default=False)],
+    happened: Annotated[bool | None, Parameter(negative="--did-not-happen", show_default=False)] = None,
     reason: str,
     by: str | None = None,
     database: Url = None,
@@ -93,10 +93,12 @@ def settle(
 
     Args:
         effect: Its id.
-        happened: What the system of record shows. If it did not happen, the action can run again.
+        happened: What the system of record shows; one is required. If it did not happen, the action can run again.
         reason: How you know.
         by: Who you are. The default is your login name.
     """
+    if happened is None:  # The parser's own message would name only --happened.
+        raise SetupError("Say what the system of record shows: --happened or --did-not-happen.")
     try:
         with runtime_database(database, config) as db, db.transaction(durable=True) as conn:
             settled = audit.settle(conn, effect, happened=happened, by=by or getpass.getuser(), reason=reason)
