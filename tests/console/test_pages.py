@@ -219,3 +219,10 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(site, tab):
         assert text in tab.locator("main").text_content(), path
         assert tab.locator("#planted, main script, [style]").count() == 0, path
         assert tab.evaluate("document.documentElement.scrollWidth") <= 340, path
+
+
+def test_a_models_text_cannot_reorder_what_an_operator_reads(site, client):
+    run, _ = site.run("\u202e321", breaks=True)  # A browser would draw it as 123.
+    for path in ("/runs", f"/runs/{run.id}", f"/runs/effects/{run.unsettled[0].id}"):
+        page = client.get(path).text
+        assert "\\u202e321" in page and "\u202e" not in page

@@ -1,6 +1,7 @@
 """Templates, and the files that they link to."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.name: path.read_bytes() for path in (_HERE / "static").iterdir() if path.suffix in _TYPES}
 # In each file's address, so that a browser keeps them for good and an upgrade still replaces them.
 _EDITION = hashlib.sha256(b"".join(_FILES[name] for name in sorted(_FILES))).hexdigest()[:10]
+# These make a browser draw 321 as 123.
+_REORDERING = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 
 _templates = Environment(
     loader=FileSystemLoader(_HERE / "templates"),
@@ -29,7 +32,8 @@ _templates.globals["static"] = f"/console/static/{_EDITION}"
 
 
 def render(name: str, /, **values: Any) -> bytes:
-    return _templates.get_template(f"{name}.html").render(values).encode(errors="replace")
+    page = _templates.get_template(f"{name}.html").render(values)
+    return _REORDERING.sub(lambda found: ascii(found[0])[1:-1], page).encode(errors="replace")
 
 
 async def static_file(request: Request) -> Response:
