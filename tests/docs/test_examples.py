@@ -1,19 +1,26 @@
 """Runs the manual's examples against a real gateway, with the fake provider behind it."""
 
+import asyncio
 import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 
+import httpx
 import pytest
 
-from guarita.cli.commands import app
+from guarita.agent import audit
 from guarita.config import parse_config
+from guarita.demo.loose_ends import leave_loose_ends
+from guarita.store.database import Database
 from guarita.testing import Call
 from tests.support.gateway import function, running
+from tests.support.processes import eventually
 from tests.support.shared import ROOT, shared_path
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[eb]*/README.md")])
@@ -46,6 +53,17 @@ def stand_ins(command):
     return re.sub(r"BFCL_\S+", lambda name: shlex.quote(str(shared_path(f"bfcl/{name[0]}"))), command)
 
 
+def with_real_ids(command, folder):
+    """A synthetic run whose effect is unknown takes the place of RUN and EFFECT."""
+    if not re.search(r"\b(RUN|EFFECT)\b", command):
+        return command
+    with Database(f"sqlite:///{folder / 'guarita.db'}") as db:
+        asyncio.run(leave_loose_ends(db, os.urandom(4).hex()))
+        with db.snapshot() as conn:
+            effect = audit.list_effects(conn, state="unknown")[0]
+    return command.replace("RUN", effect.flow).replace("EFFECT", effect.id)
+
+
 @pytest.fixture
 def reader(tmp_path):
     """Runs a command as a reader of the manual would: in a folder with a gateway's files, and its keys set."""
@@ -65,6 +83,26 @@ def reader(tmp_path):
             assert not gateway.fake.refusals
             return done.stdout
 
+        def serve(command):
+            """Starts it on a free loopback port, opens the console where it says, and presses Ctrl-C."""
+            command = command.replace("0.0.0.0", "127.0.0.1").replace("http://127.0.0.1:4318", gateway.fake.url)
+            log = tmp_path / "served"
+            words = ["env", *shlex.split(command.removesuffix("&"), comments=True), "--port", "0"]
+            with log.open("wb") as out:
+                process = subprocess.Popen(words, cwd=tmp_path, env=env, stdout=out, stderr=out, start_new_session=True)
+            try:
+                ready = re.compile(r"listening on (\S+)/v1|(http\S+)/console")
+                eventually(lambda: ready.search(log.read_text()) or process.poll() is not None, 120)
+                assert (found := ready.search(log.read_text())), log.read_text()
+                assert httpx.get(f"{found[1] or found[2]}/console/login", timeout=120).status_code == 200
+                process.send_signal(signal.SIGINT)
+                assert process.wait(120) == 0, log.read_text()
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)  # The group is its own, and holds its workers.
+                process.wait()
+
+        run.serve = serve
         yield run
 
 
@@ -77,18 +115,20 @@ def test_python_examples_run(page, reader):
 
 @pages_with("sh", "console")
 def test_commands_run(page, reader, tmp_path):
-    """Servers, and commands with a placeholder, are only parsed here. Their own tests run them."""
     (tmp_path / "tools.json").write_text(json.dumps([function("status", "Use it to look an order up.")]))
     (tmp_path / "suite.yaml").write_text("".join(blocks(page, "yaml")), "utf-8")
     (tmp_path / "shop").mkdir()
     (tmp_path / "shop" / "tools.py").write_text("from guarita.demo.tools import TOOLS as toolbox")
     for line in "".join(blocks(page, "sh", "console")).splitlines():
-        if found := re.search(r"(?:^|^\$ |=\S+ )(guarita .*)", line):
-            words = shlex.split(found[1].partition(" <")[0].removesuffix("&"), comments=True)
-            app.parse_args(words[1:], exit_on_error=False)
-            if not {"serve", "--console", "RUN", "EFFECT"}.intersection(words):
-                # The stand-in model is no good at the evals, and a missed threshold is status 1.
-                reader("bash", text=stand_ins(found[1]), statuses=(0, 1) if "--min-success" in words else (0,))
+        command = re.sub(r"^scripts/run ", "guarita ", line.removeprefix("$ "))
+        if not re.search(r"(^|=\S+ |\$\()guarita ", command):
+            continue
+        if {"serve", "--console"}.intersection(shlex.split(command, comments=True)):
+            reader.serve(command)
+        else:
+            # The stand-in model is no good at the evals, and a missed threshold is status 1.
+            statuses = (0, 1) if "--min-success" in command else (0,)
+            reader("bash", text=with_real_ids(stand_ins(command), tmp_path), statuses=statuses)
 
 
 @pages_with("toml")
