@@ -149,6 +149,24 @@ def test_a_400_is_not_sent_again_but_another_model_may_take_it(gateway):
     assert gateway.ask("acme/two", HELLO, models=["acme/one"]).model == "acme/one"
 
 
+def test_a_400_also_ends_the_retries_at_the_models_other_endpoints(fresh):
+    fresh.fake.play(by_host(faults.http_error(500, retry_after=0), faults.http_error(400, "No good")))
+    with pytest.raises(openai.BadRequestError, match="No good"):
+        fresh.ask("acme/two", HELLO)
+    assert asked(fresh) == ["cheap", "dear"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "streamed", "billed"),
+    [(faults.drop("The refund was made."), False, True), (faults.cut(), True, True), (faults.drop(), False, False)],
+    ids=["half a plain reply", "a stream cut before its content", "no reply"],
+)
+def test_a_reply_that_began_and_broke_off_is_billed(fresh, look_up, fault, streamed, billed):
+    fresh.fake.play(by_host(fault))
+    record = look_up(fresh, "/generation", id=fresh.ask("acme/two", HELLO, stream=streamed).id)
+    assert (record["estimated"], record["provider_responses"][0]["cost"] > 0) == (billed, billed)
+
+
 @pytest.mark.parametrize("fault", [faults.cut, faults.drop, faults.stall, faults.error_event, faults.bad_json])
 def test_half_an_answer_ends_in_an_error_and_is_billed(fresh, look_up, fault):
     fresh.fake.play([fault("The refund was")])

@@ -32,6 +32,7 @@ class Itinerary:
         elif kind_of(failure) == "invalid_request":
             # The same model would refuse it anywhere.
             self._untried = [other for other in self._untried if other.model_id != endpoint.model_id]
+            self._ready_at = {other: at for other, at in self._ready_at.items() if other.model_id != endpoint.model_id}
 
     async def next(self) -> Endpoint | None:
         if self._untried:

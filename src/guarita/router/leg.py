@@ -102,7 +102,7 @@ class Leg:
             return self.reader.tokens is None or self.attempt.status != 200
         if self.reader.tokens:
             return self.fitted.prompt.stream and self.reader.native_finish is None
-        return self.gate.written > 0 or failure.code == "stalled"
+        return self.gate.written > 0 or failure.code in ("stalled", "cut_stream")
 
     def _elapsed(self) -> int:
         return int((time.monotonic() - self._began) * 1000)

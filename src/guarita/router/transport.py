@@ -82,7 +82,8 @@ class Transport:
         except aiohttp.ClientError as error:
             error.__traceback__ = None  # The response keeps the error, and its frames would keep the request.
             if response is not None:
-                return Failure(502, "the connection broke before the reply was whole", "cut_stream")
+                code = "cut_stream" if response.status == 200 else None  # A refusal is not billed, even half of one.
+                return Failure(502, "the connection broke before the reply was whole", code)
             return Failure(0, _unreachable(error), "unreachable")
         finally:
             if response is not None:
