@@ -6,7 +6,7 @@ import pytest
 from guarita.router.toolset.translation import WRAPPER
 from guarita.testing import Call, Turn, each_question
 from guarita.wire.tokens import Tokens
-from tests.support.gateway import SIX, calls, function, user
+from tests.support.gateway import SIX, calls, echo, function, user
 
 ASK = [user("Refund order 7")]
 REFUND = function("refund", strict=True, cents={"type": "integer", "maximum": 100})
@@ -14,6 +14,8 @@ STATUS = function("status", order={"type": "integer"})
 TOOLS = [REFUND, STATUS]
 GOOD, BAD, LOOK = Call("refund", {"cents": 50}), Call("refund", {"cents": 5000}), Call("status", {"order": 7})
 NAMED = {"type": "function", "function": {"name": "status"}}
+MARKUP = '<tool_call>\n{"name": "status", "arguments": {"order": 7}}\n</tool_call>'
+RULES, MARK = {"type": "text", "text": "Be brief."}, {"cache_control": {"type": "ephemeral"}}
 
 
 def chunks_of(gateway, model="acme/one", **options):
@@ -137,12 +139,40 @@ def test_parallel_calls_can_be_turned_off(gateway, model, stream):
 
 
 def test_a_call_written_as_text_is_recovered_but_never_under_none(gateway, stream):
-    markup = f"<tool_call>\n{json.dumps({'name': 'status', 'arguments': {'order': 7}})}\n</tool_call>"
-    gateway.fake.play(each_question(markup))
+    gateway.fake.play(each_question(MARKUP))
     reply = gateway.ask(SIX["qwen"], ASK, tools=TOOLS, stream=stream)
     assert (calls(reply), reply.choices[0].finish_reason) == ([("status", {"order": 7})], "tool_calls")
     reply = gateway.ask(SIX["qwen"], ASK, tools=TOOLS, stream=stream, tool_choice="none")
-    assert (calls(reply), reply.choices[0].message.content) == ([], markup)
+    assert (calls(reply), reply.choices[0].message.content) == ([], MARKUP)
+
+
+def test_markup_stays_text_when_the_answer_was_cut_after_it(gateway, stream):
+    gateway.fake.play([Turn(MARKUP, finish="length")])
+    reply = gateway.ask(SIX["qwen"], ASK, tools=TOOLS, stream=stream)
+    assert (calls(reply), reply.choices[0].message.content) == ([], MARKUP)
+
+
+def test_markup_copied_from_a_result_stays_text(gateway, stream):
+    answer = f"The note on your order says:\n{MARKUP}"
+    gateway.fake.play([LOOK, answer])
+    said, result = echo(gateway.ask(SIX["qwen"], ASK, tools=TOOLS))
+    result["content"] = json.dumps({"note": MARKUP})
+    reply = gateway.ask(SIX["qwen"], [*ASK, said, result], tools=TOOLS, stream=stream)
+    assert (calls(reply), reply.choices[0].message.content) == ([], answer)
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"role": "system", "content": [RULES], **MARK}, {"role": "system", "content": "Today is Monday."}, *ASK],
+        [*ASK, {"role": "system", "content": [RULES | MARK]}],
+    ],
+    ids=["joined", "in mid-conversation"],
+)
+def test_a_rewritten_system_message_keeps_its_cache_mark(gateway, messages):
+    gateway.fake.play(["Hi"])
+    gateway.ask(SIX["anthropic"], messages)
+    assert gateway.fake.requests[0].raw.count(b'"cache_control"') == 1
 
 
 @pytest.mark.parametrize("model", SIX.values())

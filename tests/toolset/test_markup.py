@@ -69,6 +69,8 @@ def test_a_call_keeps_its_upstream_name():
         f"Here is an example.\n\n{JSON}\n",
         f"Por exemplo, para o pedido 12:\n{XML}",
         f"The call would look like this:\n{JSON}",
+        f"For example:\n{JSON}\nor\n{JSON}",
+        f"{JSON}\nAnd then:\n{JSON}",
         JSON * 129,
         f"{JSON}\nis how a call looks.",
         f"{JSON}\n<tool_",

@@ -126,7 +126,7 @@ class Gate:
         whole = finish in ("stop", "tool_calls")
         cut = self._calls[-1] if self._calls and not whole else None
         if self._scanner:
-            self._recover(self._scanner, passed)
+            self._recover(self._scanner, passed, whole=whole)
         for call in self._calls:
             self._check(call, cut=call is cut, passed=passed)
         strict = self._job.tools.strict
@@ -206,9 +206,10 @@ class Gate:
             self._draft.text.append(text)
             passed.append(TextDelta(text))
 
-    def _recover(self, scanner: MarkupScanner, passed: list[Event]) -> None:
+    def _recover(self, scanner: MarkupScanner, passed: list[Event], *, whole: bool) -> None:
         self._scanner, self._hold_calls = None, True
-        text, found = scanner.close()
+        sources = (message.text for message in self._job.messages if message.role in ("user", "tool"))
+        text, found = scanner.close(sources, whole=whole)
         passed += self.take([TextDelta(text)])
         made = {(call.name, "".join("".join(call.fragments).split())) for call in self._calls}
         for alias, arguments in found:
@@ -247,7 +248,7 @@ class Gate:
 
     def _feedback(self) -> list[Message]:
         demand = in_words(self._job.choice, self._fitted.tools)
-        said = Message("assistant", "".join(self._said), reasoning_details=self.details or None)
+        said = Message("assistant", "".join(self._said), reasoning_details=self.details)
         said.tool_calls, results = [], []
         for number, call in enumerate(self._calls):
             if call.number is not None:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from guarita.catalog.rules import Rules
 from guarita.router.toolset import FittedTools
 from guarita.wire.changes import Change
-from guarita.wire.messages import FunctionCall, ImagePart, Message, Part, TextPart, ToolCall
+from guarita.wire.messages import CacheControl, FunctionCall, ImagePart, Message, Part, TextPart, ToolCall
 
 _ALPHANUMERICS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _OPENER = Message("user", "(start of conversation)")
@@ -93,13 +93,20 @@ def _instructs(message: Message) -> bool:
 def _parts(message: Message) -> list[Part]:
     if isinstance(message.content, str):
         return [TextPart(message.content, message.cache_control)]
-    return message.content or []
+    parts = message.content or []
+    if message.cache_control and parts and isinstance(last := parts[-1], TextPart):
+        return [*parts[:-1], replace(last, cache_control=message.cache_control)]
+    return parts
+
+
+def _mark(message: Message) -> CacheControl | None:
+    marks = (part.cache_control for part in reversed(_parts(message)) if isinstance(part, TextPart))
+    return next(filter(None, marks), None)
 
 
 def _joined(instructions: list[Message]) -> Message:
-    parts = [part for message in instructions for part in _parts(message)]
-    if any(isinstance(part, TextPart) and part.cache_control for part in parts):
-        return Message("system", parts)
+    if any(map(_mark, instructions)):
+        return Message("system", [part for message in instructions for part in _parts(message)])
     return Message("system", "\n\n".join(message.text for message in instructions))
 
 
@@ -107,7 +114,7 @@ def _append(fitted: list[Message], message: Message, rules: Rules) -> None:
     if _instructs(message):
         if rules.system_messages == "first":
             # Moving it to the top would change the prefix, and lose the point from which it applies.
-            message = Message("user", f"<system>\n{message.text}\n</system>", cache_control=message.cache_control)
+            message = Message("user", f"<system>\n{message.text}\n</system>", cache_control=_mark(message))
         elif not rules.developer_role:
             message = replace(message, role="system")
     if message.name and not rules.message_names:

@@ -1,11 +1,12 @@
 """Finding calls that a model wrote as text, in its own markup, and that its host failed to parse.
 
 A model ends its turn when it calls a tool. So markup is a call only if nothing but more markup follows it, and only
-if it begins a line or a sentence outside any code or quotation, and is not announced as an example.
-Anything else is text about a call.
+if it begins a line or a sentence outside any code or quotation, is not announced as an example, and is not copied
+from what the model was given to read. Anything else is text about a call.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from guarita.router.toolset.fitted import FittedTools
@@ -21,6 +22,7 @@ _EXAMPLE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SPACE = re.compile(r"\s+")
+_LAYOUT = re.compile(r"\\[nrt]|[\s\\]")  # With the escapes that markup gets inside a JSON result.
 _LEAD_LENGTH = 300
 _QUOTED_LINE = re.compile(r" {0,3}(?:>|\t| {4}|~~~)| {4}")
 
@@ -37,6 +39,7 @@ class MarkupScanner:
         self._line: list[str] = []
         self._line_quotes = False
         self._fence = ""
+        self._showed = False  # An earlier block proved to be text, so a last one is another example, or half a plan.
         self._lead = ""  # The end of what was forwarded.
 
     def feed(self, text: str) -> str:
@@ -47,13 +50,21 @@ class MarkupScanner:
             at = self._read_text(text, at, out) if self._state == "text" else self._read_markup(text, at, out)
         return "".join(out)
 
-    def close(self) -> tuple[str, list[tuple[str, str]]]:
-        """What was held and is text after all; or the calls, under the names and arguments that the model used."""
-        meant = self._state == "closed" and not self._unread and not _EXAMPLE.search(self._lead)
+    def close(self, sources: Iterable[str] = (), *, whole: bool = True) -> tuple[str, list[tuple[str, str]]]:
+        """What was held and is text after all; or the calls, under the names and arguments that the model used.
+
+        `sources` are the texts that it may be quoting.
+        """
+        last = whole and self._state == "closed" and not self._unread
+        meant = last and not (self._showed or _EXAMPLE.search(self._lead) or self._copies(sources))
         calls = read_calls(self._blocks, self._fitted) if meant else []
         text = "" if calls else "".join(self._held) + self._unread
         self._state, self._held, self._blocks, self._unread = "text", [], [], ""
         return text, calls
+
+    def _copies(self, sources: Iterable[str]) -> bool:
+        markup = _LAYOUT.sub("", "".join(self._held))
+        return any(markup in _LAYOUT.sub("", text) for text in sources if self._syntax.opener.search(text))
 
     def _read_text(self, text: str, at: int, out: list[str]) -> int:
         opener = self._syntax.opener.search(text, at)
@@ -89,6 +100,7 @@ class MarkupScanner:
         elif self._wait(text, at, self._syntax.openers):
             return len(text)
         self._line_quotes = True
+        self._showed |= bool(self._blocks)
         self._forward("".join(self._held), out)
         self._state, self._held, self._blocks = "text", [], []
         return at
