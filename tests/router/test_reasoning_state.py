@@ -144,6 +144,49 @@ def test_a_turn_in_which_the_model_did_not_reason_has_lost_nothing(gateway, stre
     assert "lost_reasoning" not in [change["kind"] for change in record["changes"]]
 
 
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [("anthropic/claude-haiku-5.5", {"tool_choice": "required"}), (SIX["deepseek"], {"tool_choice": "required"})],
+    ids=["the model skipped it", "it was turned off"],
+)
+def test_another_process_knows_that_a_turn_had_no_reasoning(gateway, model, options, stream):
+    gateway.fake.play([Call("status", {"order": 7}), "Done"])
+    messages = [user("Where is order 7?")]
+    messages += echo(gateway.ask(model, messages, tools=[LOOSE], stream=stream, **options), bare=True)
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(serving(gateway.config)) as url,
+        openai.OpenAI(base_url=url, api_key=gateway.key) as client,
+    ):
+        assert not lost(client.chat.completions.create(model=model, messages=messages, tools=[LOOSE]))
+
+
+def test_a_corrected_reply_without_reasoning_has_lost_nothing(gateway):
+    gateway.fake.play([Call("status", {"order": "x"}), Call("status", {"order": 7}), "Done"])
+    assert not any(map(lost, gateway.loop("acme/one", [user("Where is order 7?")], **OPTIONS, bare=True)))
+
+
+@pytest.mark.parametrize("model", [*SIX.values(), BOUND])
+def test_a_client_that_splits_text_from_calls_gets_the_same_request(gateway, model):
+    question, said, result = opened(gateway, model, [LOOK, "Done", "Done"])
+    gateway.ask(model, [question, said, result], **OPTIONS)
+    apart = [{"role": "assistant", "content": said["content"]}, said | {"content": None}]
+    gateway.ask(model, [question, *apart, result], **OPTIONS)
+    assert gateway.fake.requests[1].raw == gateway.fake.requests[2].raw
+
+
+def test_thinking_that_an_added_message_displaces_does_not_lock_the_conversation(gateway):
+    messages = opened(gateway, BOUND)
+    messages.insert(1, {"role": "assistant", "content": "Hello!"})
+    assert lost(gateway.ask(BOUND, messages, **OPTIONS))
+
+
+def test_thinking_sent_back_without_its_signature_does_not_lock_the_conversation(gateway):
+    messages = opened(gateway)
+    messages[1]["reasoning_details"] = [{"type": "reasoning.text", "format": "anthropic-claude-v1", "text": THOUGHT}]
+    assert lost(gateway.ask(CLAUDE, messages, **OPTIONS))
+
+
 def test_state_without_its_origin_still_goes_to_no_other_endpoint(gateway):
     gateway.fake.play([LOOK, "Done"])
     messages = [user("Where is order 7?")]

@@ -51,7 +51,8 @@ _UNPAID = re.compile(
 _THROTTLED = re.compile(r"#token-limit|allocated quota exceeded", re.I)
 _STALE = re.compile(
     r"bound to a different conversation|invalid .?(signature|data).? in .?(redacted_)?thinking"
-    r"|thinking.? blocks .{0,60}cannot be modified|thought.?signature|invalid_encrypted_content"
+    r"|thinking.? blocks .{0,60}cannot be (moved or )?modified|must start with a thinking block"
+    r"|thought.?signature|invalid_encrypted_content"
     r"|encrypted.content .{0,200}could not be|provided without its required|item with id .rs_",
     re.I,
 )

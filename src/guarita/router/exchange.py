@@ -171,12 +171,15 @@ class Exchange:
         if self._fresh:
             generation.changes.append(Change("lost_reasoning", "messages", "the endpoint refused its earlier state"))
         if draft.calls and vault and secret and (turn := saved_turn(draft.calls[0].id)):
-            text, instruction = message.text or None, leg.fitted.instruction
-            state = TurnState(leg.endpoint.tag, details, text, asides, self._fresh, instruction)
-            if not details and not self._fresh:
-                vault.note_none(secret, turn, state.origin)
-            elif not await vault.save(secret, turn, state):
-                generation.changes.append(Change("lost_reasoning", "reply", "its state could not be saved"))
+            origin, text, instruction = leg.endpoint.tag, message.text or None, leg.fitted.instruction
+            if details or self._fresh:
+                state = TurnState(origin, details, text, asides, self._fresh, instruction)
+                if not await vault.save(secret, turn, state):
+                    generation.changes.append(Change("lost_reasoning", "reply", "its state could not be saved"))
+            elif leg.fitted.thinking or leg.endpoint.rules.thinking != "optional":
+                await vault.save(secret, turn, TurnState(origin, []))  # Another worker would take no row for a loss.
+            else:
+                vault.note_none(secret, turn, origin)
         if emit and (last := [*held, *(message.reasoning_details or ())]):
             await emit(last)
 

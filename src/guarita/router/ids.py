@@ -32,5 +32,10 @@ def saved_turn(call_id: str) -> str | None:
     return call_id[:_TURN_LENGTH] if call_id.startswith("call_r") and len(call_id) > _TURN_LENGTH else None
 
 
+def had_no_state(call_id: str, endpoint: Endpoint) -> bool:
+    """Whether this endpoint made the call in a turn without reasoning."""
+    return call_id.startswith(f"call_x{endpoint_digits(endpoint)}")
+
+
 def issuer_digits(call_id: str) -> str | None:
     return call_id[6:10] if call_id.startswith(("call_r", "call_x")) and len(call_id) > _TURN_LENGTH else None

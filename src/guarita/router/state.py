@@ -49,6 +49,8 @@ def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: E
             if unused and message.tool_calls:
                 state = unused.pop(saved_turn(message.tool_calls[0].id) or "", None)
             if state:
+                if not message.content and recalled and _is_text_of(recalled[-1], state):
+                    message = replace(message, content=recalled.pop().content)
                 if state.fresh:
                     refused = len(recalled)
                 recalled += state.asides
@@ -67,6 +69,11 @@ def recall(messages: list[Message], states: Mapping[str, TurnState], endpoint: E
 
 def forget(messages: list[Message]) -> list[Message]:
     return [replace(message, reasoning_details=None) if message.reasoning_details else message for message in messages]
+
+
+def _is_text_of(message: Message, state: TurnState) -> bool:
+    """Some clients send a turn's text as a message of its own, ahead of the one with its calls."""
+    return message.role == "assistant" and message.text.strip() == (state.text or "").strip()
 
 
 def _issued_elsewhere(message: Message, states: Mapping[str, TurnState], endpoint: Endpoint) -> bool:

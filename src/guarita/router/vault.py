@@ -55,7 +55,7 @@ class Vault:
         return True
 
     def note_none(self, secret: bytes, turn: str, origin: str) -> None:
-        """A turn without reasoning is not worth a row, but this process need neither look for one nor miss it."""
+        """A turn that was not to reason is not worth a row, but this process need not look for one."""
         self._keep(secret, turn, _Entry(TurnState(origin, []), time.time() + self._lifetime, 0))
 
     async def load(self, secret: bytes, turns: list[str]) -> dict[str, TurnState]:

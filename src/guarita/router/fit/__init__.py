@@ -8,6 +8,7 @@ from guarita.router.fit.history import as_text, fit_history
 from guarita.router.fit.options import fit_options
 from guarita.router.fit.settings import fit_format, fit_output_limit, fit_settings
 from guarita.router.fit.thinking import fit_thinking, opening_call, thinks
+from guarita.router.ids import had_no_state
 from guarita.router.job import Job
 from guarita.router.state import TurnState
 from guarita.router.toolset import FittedTools
@@ -43,7 +44,8 @@ def fit(
     thinking = fit_thinking(job, messages, endpoint, sent_limit, changes)
     active = thinks(thinking, rules)
     opening = opening_call(messages) if active and rules.reasoning_format else None
-    if opening and opening.reasoning_details is None:
+    calls = opening.tool_calls if opening and opening.reasoning_details is None else None
+    if calls and not had_no_state(calls[0].id, endpoint):
         changes.append(Change("lost_reasoning", "messages", "the turn goes on without reasoning from this endpoint"))
 
     prompt = Prompt(
