@@ -1,5 +1,7 @@
 import asyncio
 import json
+import os
+import signal
 from decimal import Decimal
 
 import pytest
@@ -161,3 +163,24 @@ async def test_closing_the_server_under_a_write_leaves_it_unknown(server, orders
         await server.close()
         assert await writing == "unknown"
     assert len(orders.refunds) == 1
+
+
+@everywhere
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_makes_its_own_connection(orders, sqlite_url):
+    def refunded(order_id):
+        batch = toolbox.flow(principal=ANA, history=[]).run_sync(calls(("refund", {"order_id": order_id})))
+        return batch.calls[0].outcome == "ok"
+
+    with orders.client() as server, Toolbox([unconfirmed(server)], database=sqlite_url) as toolbox:
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            try:
+                done = refunded("1")
+                server.__exit__()
+                os._exit(not done)
+            finally:
+                os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0
+        assert refunded("2")
+    assert len(orders.refunds) == 2

@@ -155,7 +155,7 @@ class Agent:
             return erasure
         runs = await journal.runs_of(principal)
         for run in runs:
-            journal.forget(run.record.conversation)
+            journal.erase(run.record.conversation)
         return Erasure(runs=len(runs))
 
     async def close(self) -> None:

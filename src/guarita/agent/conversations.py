@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from typing import Protocol
+from weakref import WeakSet
 
 from guarita.agent.runs import StoredRun
 from guarita.tools.context import Conflict, NotFound, Principal, is_id
@@ -110,6 +111,7 @@ class MemoryJournal:
         self._conversations: OrderedDict[str, tuple[list[StoredRun], int]] = OrderedDict()
         self._conversation_of: dict[str, str] = {}
         self._size = 0
+        self._taken: WeakSet[_Remembered] = WeakSet()
 
     def start(self, conversation: str) -> Conversation:
         return _Remembered(self, conversation, [])
@@ -117,7 +119,8 @@ class MemoryJournal:
     async def take(self, conversation: str, principal: Principal, *, must_exist: bool) -> Conversation:
         runs = await self.read(conversation)
         check_owner(runs, principal, must_exist=must_exist)
-        return _Remembered(self, conversation, runs)
+        self._taken.add(held := _Remembered(self, conversation, runs))
+        return held
 
     async def read(self, conversation: str) -> list[StoredRun]:
         return list(self._conversations.get(conversation, ([], 0))[0])
@@ -136,6 +139,11 @@ class MemoryJournal:
         while len(self._conversation_of) > _REMEMBERED_RUNS or self._size > _REMEMBERED_CHARACTERS:
             self.forget(next(iter(self._conversations)))
 
+    def erase(self, conversation: str) -> None:
+        self.forget(conversation)
+        for held in self._taken:
+            held.erased |= held.id == conversation
+
     def forget(self, conversation: str) -> None:
         runs, size = self._conversations.pop(conversation, ([], 0))
         self._size -= size
@@ -147,9 +155,10 @@ class _Remembered(Conversation):
     def __init__(self, journal: MemoryJournal, conversation: str, runs: list[StoredRun]) -> None:
         super().__init__(conversation, runs)
         self._journal = journal
+        self.erased = False
 
     async def save(self, *runs: StoredRun) -> None:
-        if runs:
+        if runs and not self.erased:
             self._journal.remember(self.id, self.runs)
 
     release = save

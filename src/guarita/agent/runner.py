@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from guarita.agent import mending
-from guarita.agent.conversations import REUSED_REQUEST_ID, Conversation, Journal, check_conversation_id
+from guarita.agent.conversations import REUSED_REQUEST_ID, Conversation, Journal, MemoryJournal, check_conversation_id
 from guarita.agent.events import CallFinished, Listener
 from guarita.agent.loop import Loop, Model, Plan
 from guarita.agent.runs import RESUMABLE, Run, StoredRun, new_run
@@ -30,7 +30,7 @@ MAX_MESSAGE_CHARACTERS = 4_000_000  # About a million tokens.
 class Runner:
     def __init__(self, name: str, plan: Plan, model: Model, toolbox: Toolbox, journal: Journal) -> None:
         self.name, self.plan, self.model, self.toolbox, self.journal = name, plan, model, toolbox, journal
-        self._queues: WeakValueDictionary[tuple[str, str, str], asyncio.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
 
     async def send(
         self,
@@ -108,9 +108,10 @@ class Runner:
         """The conversation, and a set for the runs to save when it is given back."""
         conversation, person = scope.conversation or "", scope.principal
         changed: set[StoredRun] = set()
-        # Within a process, messages wait here, in order, and not by polling the database.
-        async with self._queues.setdefault((person.tenant, person.id, conversation), asyncio.Lock()):
-            journal = self.journal
+        journal = self.journal
+        # Within a loop, messages wait here, in order, and not by polling the database. A lock cannot wake another loop.
+        loop = None if isinstance(journal, MemoryJournal) else asyncio.get_running_loop()
+        async with self._queues.setdefault((loop, person.tenant, person.id, conversation), asyncio.Lock()):
             held = (
                 journal.start(conversation)
                 if private

@@ -1,5 +1,7 @@
 """Declaring which of an MCP server's tools a model may use, and on what terms."""
 
+import asyncio
+import os
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
@@ -57,12 +59,13 @@ class McpServer:
             raise DefinitionError("Give either a URL, with any `headers` and `auth`, or `command`, `env` and `cwd`.")
         self._connect = partial(sessions.Connection, self._label, transport, connect_timeout)
         self._connection: Connection | None = None
+        self._inherited: list[Connection] = []
         self._listed: dict[str, list[types.Tool]] = {}
         self._background = BackgroundLoop()
 
     async def __aenter__(self) -> Self:
         await self.close()
-        connection = self._connect()
+        connection = self._connect(asyncio.get_running_loop())
         self._listed = await connection.start(listing.list_tools)
         self._connection = connection
         return self
@@ -134,7 +137,7 @@ class McpServer:
 
     async def close(self) -> None:
         if self._connection is not None:
-            await self._connection.close()
+            await self._opened().close()
 
     def _declare(
         self,
@@ -176,6 +179,10 @@ class McpServer:
     def _opened(self) -> "Connection":
         if self._connection is None:
             raise DefinitionError("Open the server first: `async with McpServer(...) as server:`.")
+        if self._connection.process != os.getpid():
+            # The parent's is kept as it is: collecting it here could close what the parent still uses.
+            self._inherited.append(self._connection)
+            self._connection = self._connect(self._background.loop)
         return self._connection
 
     def _find(self, remote: str) -> "types.Tool":

@@ -7,6 +7,7 @@ the write as unknown. A write is never sent twice.
 import asyncio
 import logging
 import math
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -97,9 +98,11 @@ class Session:
 
 
 class Connection:
-    def __init__(self, label: str, transport: Callable[[], Any], timeout: float) -> None:
+    def __init__(
+        self, label: str, transport: Callable[[], Any], timeout: float, loop: asyncio.AbstractEventLoop
+    ) -> None:
         self._label, self._transport, self._timeout = label, transport, timeout
-        self._loop = asyncio.get_running_loop()
+        self._loop, self.process = loop, os.getpid()
         self._sessions: list[Session] = []  # The last is the current one. Others are finishing their calls.
         self._closed = False
 
@@ -123,6 +126,9 @@ class Connection:
         return await self._on_own_loop(self._write(name, arguments, meta, reach_within))
 
     async def close(self) -> None:
+        await (self._close() if self._loop.is_closed() else self._on_own_loop(self._close()))
+
+    async def _close(self) -> None:
         self._closed = True
         sessions, self._sessions = self._sessions, []
         for session in sessions:

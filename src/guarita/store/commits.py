@@ -10,7 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from sqlalchemy import URL, Engine
 from sqlalchemy.exc import DBAPIError
 
 from guarita.store.engines import LOCK_WAIT, connect_sqlite, unavailable
+from guarita.store.forks import using_sqlite
 
 # A commit adds about three pages to SQLite's log, so this keeps the log to some megabytes.
 COMMITS_PER_CHECKPOINT = 1000
@@ -70,7 +71,7 @@ class Committer:
             errors = self._commit_patiently(batch, self._durable)
             with suppress(RuntimeError):  # The loop is closed, so nobody waits.
                 self.loop.call_soon_threadsafe(self._finish, batch, errors)
-        self._disconnect()
+        self.disconnect()
 
     def _gather(self, turns: int, until: float) -> None:
         if turns and time.monotonic() < until:
@@ -88,7 +89,8 @@ class Committer:
         self._commits += 1
         if self._sqlite and self._connection and not durable and self._commits < COMMITS_PER_CHECKPOINT:
             try:
-                self._commit_sqlite(batch)
+                with using_sqlite():
+                    self._commit_sqlite(batch)
             except Exception:
                 pass  # The thread waits for the lock, or finds the row at fault.
             else:
@@ -117,12 +119,13 @@ class Committer:
     def _commit_patiently(self, batch: list[Write], durable: bool) -> list[Exception | None]:
         try:
             if self._sqlite:
-                self._wait_for_sqlite(batch, durable)
+                with using_sqlite():
+                    self._wait_for_sqlite(batch, durable)
             else:
                 self._commit_postgres(batch)
         except Exception as error:
             if down := unavailable(error, self._url):
-                self._disconnect()
+                self.disconnect()
                 return [down] * len(batch)
             if len(batch) == 1:
                 return [DBAPIError.instance(None, None, error, self._engine.dialect.loaded_dbapi.Error)]
@@ -178,17 +181,19 @@ class Committer:
                 _execute(cursor, batch)
         except Exception:
             if reused and self._connection.broken:  # It died while idle, and nothing was committed.
-                self._disconnect()
+                self.disconnect()
                 return self._commit_postgres(batch)
             self._connection.rollback()
             raise
         self._connection.commit()
         return None
 
-    def _disconnect(self) -> None:
+    def disconnect(self) -> None:
         if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+            with using_sqlite() if self._sqlite else nullcontext():
+                connection, self._connection = self._connection, None
+                if connection is not None:  # Else a fork has just closed it.
+                    connection.close()
 
 
 def _execute(cursor: Any, batch: list[Write]) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection, Delete, Insert, Update
@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from guarita.store.commits import Committer, Prepared, Step
 from guarita.store.engines import DatabaseUnavailable, describe, make_engine, parse_url, unavailable, upsert
+from guarita.store.forks import ForkAware, using_sqlite
 from guarita.store.schema import migrate
 
 __all__ = ["Database", "DatabaseUnavailable", "Prepared", "upsert"]
@@ -19,7 +20,7 @@ __all__ = ["Database", "DatabaseUnavailable", "Prepared", "upsert"]
 T = TypeVar("T")
 
 
-class Database:
+class Database(ForkAware):
     """SQLite or PostgreSQL. Nothing connects until it is used.
 
     Every commit survives the death of the process. One that is `durable` survives a power cut too, as all do on
@@ -30,11 +31,22 @@ class Database:
         self.url = parse_url(url)
         self.engine = make_engine(self.url)
         self.is_sqlite = self.url.drivername == "sqlite"
+        self._in_use = using_sqlite if self.is_sqlite else nullcontext
+        super().__init__()
+
+    def start_afresh(self) -> None:
+        self.engine.dispose(close=False)  # Closing a parent's connection would end its session.
         # Apart, so that slow reads never keep a write waiting. SQLite takes one writer at a time.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else 4, "guarita-write")
         self._readers = ThreadPoolExecutor(4, "guarita-read")
         self._committers: dict[asyncio.AbstractEventLoop, Committer] = {}
         self._lock = threading.Lock()
+
+    def before_fork(self) -> None:
+        if self.is_sqlite:
+            for committer in list(self._committers.values()):
+                committer.disconnect()
+            self.engine.dispose()
 
     def __str__(self) -> str:
         """The file, or the URL without its password."""
@@ -108,7 +120,8 @@ class Database:
                 self._committers.popitem()[1].close()
         self._writers.shutdown()
         self._readers.shutdown(cancel_futures=True)
-        self.engine.dispose()
+        with self._in_use():
+            self.engine.dispose()
 
     def _add_committer(self, loop: asyncio.AbstractEventLoop) -> Committer:
         with self._lock:
@@ -120,7 +133,7 @@ class Database:
     @contextmanager
     def _begin(self, *, write: bool, durable: bool) -> Iterator[Connection]:
         try:
-            with self.engine.begin() as conn:
+            with self._in_use(), self.engine.begin() as conn:
                 if self.is_sqlite:
                     driver: Any = conn.connection.driver_connection
                     if write and conn.info.get("durable", False) != durable:

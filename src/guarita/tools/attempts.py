@@ -5,7 +5,10 @@ It runs as a task of its own, so a caller that times out or is cancelled cannot 
 
 import asyncio
 import inspect
+import threading
 from collections.abc import Coroutine
+from concurrent import futures
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -28,6 +31,7 @@ class Attempt:
     ) -> None:
         self._call, self._effect, self._database, self._timing, self._tasks = call, effect, database, timing, tasks
         self._work: asyncio.Task[tuple[EffectState, str | None]] | None = None
+        self._job: futures.Future[Any] | None = None  # A sync function's thread.
         self._abandoned = self._started = False
         self._lease = effects.Lease(timing.lease, max(timing.lease, call.tool.timeout) + timing.settle_after)
 
@@ -42,7 +46,7 @@ class Attempt:
         claiming = self._spawn(self._database.run(claim, durable=True))
         supervising = self._spawn(self._supervise(claiming))
         if not function.is_async:
-            supervising.add_done_callback(lambda _: function.threads.places.release())
+            supervising.add_done_callback(self._free_place)
         try:
             if not await asyncio.shield(claiming):
                 return None
@@ -57,6 +61,13 @@ class Attempt:
             await asyncio.wait([doubting], timeout=0.2)  # The tool itself may hold the database.
         return self._unknown()
 
+    def _free_place(self, _: object) -> None:
+        places = self._call.tool.function.threads.places
+        if self._job is None:
+            places.release()
+        else:
+            self._job.add_done_callback(lambda _: places.release())
+
     def _abandon(self) -> "asyncio.Task[None] | None":
         self._abandoned = True
         if self._work is None or not self._work.cancel():
@@ -70,7 +81,16 @@ class Attempt:
         if self._abandoned:
             return await self._record("failed", None)
         self._call.record.effect, self._call.record.executed = self._effect.id, True
-        work = self._work = self._spawn(self._execute())
+        self._work = self._spawn(self._execute())
+        ended = None
+        try:
+            ended = await self._watch(self._work)
+        finally:
+            if self._job is not None and not self._effect.transactional and not (ended and self._job.done()):
+                threading.Thread(target=self._see_out, args=[self._job], name="guarita-lease", daemon=False).start()
+        return ended
+
+    async def _watch(self, work: "asyncio.Task[tuple[EffectState, str | None]]") -> Effect:
         while not (await asyncio.wait([work], timeout=self._timing.lease / 3))[0]:
             try:
                 await self._database.run(partial(effects.renew, effect=self._effect, lease=self._lease))
@@ -80,24 +100,58 @@ class Attempt:
             return await self._record("unknown" if self._started else "failed", None)
         return await self._record(*work.result())
 
+    def _see_out(self, job: futures.Future[Any]) -> None:
+        """For a thread that outlives its task, as when a loop or toolbox ends. With no lease, it could run twice."""
+        while futures.wait([job], self._timing.lease / 3).not_done:
+            try:
+                with self._database.transaction() as connection:
+                    effects.renew(connection, self._effect, self._lease)
+            except Exception:
+                log.exception("The lease of %s could not be renewed", self._effect.id)
+        ending: tuple[EffectState, str | None] = ("unknown", None)
+        if not self._call.tool.wrappers:  # They had the last word, and are gone.
+            try:
+                if not inspect.isawaitable(value := job.result()):
+                    ending = "done", shape(self._call.tool, self._call.record, value)
+            except Exception as error:
+                ending = self._failure(error)
+        try:
+            with self._database.transaction() as connection:
+                effects.end(connection, self._effect, *ending, linger=self._timing.settle_after)
+        except Exception:
+            log.exception("%s ended as %s, which could not be recorded", self._effect.id, ending[0])
+
     async def _execute(self) -> tuple[EffectState, str | None]:
         call, effect, self._started = self._call, self._effect, True
         ctx = replace(call.scope.context(), idempotency_key=effect.idempotency_key)
         ctx.terms, ctx.confirmed_by = effect.proposal, effect.confirmed_by
-        if effect.transactional:
-            body = partial(call.tool.function.threads.run, partial(self._in_transaction, ctx), patient=True)
-        else:
-            body = partial(call.tool.function, ctx, call.arguments, patient=True)
         try:
-            value = await call.tool.through_wrappers(body, ctx, call.arguments)
-        except Refusal as refusal:
-            return "failed", results.failure(refusal.code, str(refusal))
+            value = await call.tool.through_wrappers(partial(self._body, ctx), ctx, call.arguments)
         except Exception as error:
-            reference = log_failure(call.record, error)
-            return (
-                ("failed", results.failure("error", reference=reference)) if effect.transactional else ("unknown", None)
-            )
+            return self._failure(error)
         return "done", shape(call.tool, call.record, value)
+
+    def _failure(self, error: Exception) -> tuple[EffectState, str | None]:
+        if isinstance(error, Refusal):
+            return "failed", results.failure(error.code, str(error))
+        reference = log_failure(self._call.record, error)
+        if self._effect.transactional:
+            return "failed", results.failure("error", reference=reference)
+        return "unknown", None
+
+    async def _body(self, ctx: Context[Any]) -> Any:
+        function, arguments = self._call.tool.function, self._call.arguments
+        if function.is_async:
+            return await function(ctx, arguments)
+        self._job = function.threads.start(
+            lambda: self._in_transaction(ctx) if self._effect.transactional else function.call_here(ctx, arguments)
+        )
+        job = asyncio.wrap_future(self._job)
+        # A thread cannot be stopped, so the first cancellation is passed over, to learn how it ends.
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([job])
+        result = await job
+        return await result if inspect.isawaitable(result) else result
 
     def _in_transaction(self, ctx: Context[Any]) -> Any:
         call = self._call

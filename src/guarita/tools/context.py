@@ -75,6 +75,9 @@ class Proposal:
             raise ValueError("A proposal's `consequence` must say in words what will happen.")
         if not isinstance(self.currency, str | None) or not isinstance(self.recipient, str | None):
             raise TypeError("A proposal's `currency` and `recipient` are strings.")
+        for name in ("consequence", "currency", "recipient"):
+            if (text := getattr(self, name)) is not None:  # A subclass, as templates return, could not be stored.
+                object.__setattr__(self, name, text.encode(errors="replace").decode())
         if self.amount is not None:
             amount = Decimal(str(self.amount))
             if not amount.is_finite():

@@ -46,7 +46,10 @@ def _canonical(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return _canonical({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
     if isinstance(value, datetime) and value.tzinfo is not None:
-        return value.astimezone(UTC).isoformat()
+        try:
+            return value.astimezone(UTC).isoformat()
+        except OverflowError:  # "For ever" is often the last second of 9999, which west of Greenwich is past UTC's.
+            return str(value - datetime.min.replace(tzinfo=UTC))
     if hasattr(value, "get_secret_value"):  # Its JSON form is the same stars for every secret.
         return _canonical(value.get_secret_value())
     return to_jsonable_python(value, bytes_mode="hex")

@@ -5,11 +5,13 @@ import contextvars
 import inspect
 import re
 import threading
+import weakref
 from collections.abc import Callable, Collection, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from guarita.store.forks import ForkAware
 from guarita.tools.context import Context, DefinitionError
 
 T = TypeVar("T")
@@ -22,28 +24,26 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-class Threads:
+class Threads(ForkAware):
     """Each function has its own, so that one which hangs cannot starve the others. They start as they are needed."""
 
-    def __init__(self) -> None:
+    def start_afresh(self) -> None:
         self._pool = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="guarita-tool")
         self.places = threading.Semaphore(MAX_THREADS)  # For callers that must not queue.
 
-    async def run(self, work: Callable[[], T], *, patient: bool = False) -> T:
-        """A thread cannot be stopped. If `patient`, the first cancellation is passed over, to learn how it ends."""
-        job = asyncio.wrap_future(self._pool.submit(contextvars.copy_context().run, _without_stop_iteration, work))
-        if patient:
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([job])
-        return await job
+    def start(self, work: Callable[[], T]) -> Future[T]:
+        return self._pool.submit(contextvars.copy_context().run, _with_plain_errors, work)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self.start(work))
 
 
-def _without_stop_iteration(work: Callable[[], T]) -> T:
-    """A future cannot hold one, so a failed `next(...)` would leave its caller waiting."""
+def _with_plain_errors(work: Callable[[], T]) -> T:
+    """A future cannot hold the error of a failed `next(...)`, and that of `sys.exit()` would stop the event loop."""
     try:
         return work()
-    except StopIteration as error:
-        raise RuntimeError("The function raised StopIteration") from error
+    except (StopIteration, SystemExit) as error:
+        raise RuntimeError(f"The function raised {type(error).__name__}") from error
 
 
 class Function:
@@ -61,10 +61,10 @@ class Function:
             arguments = {name: arguments.get(name) for name in self._names}
         return self.target(ctx, **arguments) if self._takes_context else self.target(**arguments)
 
-    async def __call__(self, ctx: Context[Any], arguments: Mapping[str, Any], *, patient: bool = False) -> Any:
+    async def __call__(self, ctx: Context[Any], arguments: Mapping[str, Any]) -> Any:
         if self.is_async:
             return await self.call_here(ctx, arguments)
-        result = await self.threads.run(lambda: self.call_here(ctx, arguments), patient=patient)
+        result = await self.threads.run(lambda: self.call_here(ctx, arguments))
         return await result if inspect.isawaitable(result) else result
 
 
@@ -94,19 +94,26 @@ def callback(target: Callable[..., Any], where: str, offered: Collection[str]) -
     return Function(target, takes_context, names)
 
 
-class BackgroundLoop:
+class BackgroundLoop(ForkAware):
     """Runs coroutines for synchronous callers, from any thread, on one loop that keeps its connections."""
 
-    def __init__(self) -> None:
+    def start_afresh(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = loop = asyncio.new_event_loop()
+                threading.Thread(target=_serve, args=[loop], name="guarita-loop", daemon=True).start()
+                self._stop = weakref.finalize(self, loop.call_soon_threadsafe, loop.stop)  # If nobody closes its owner.
+                self._stop.atexit = False
+            return self._loop
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         with self._lock:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                threading.Thread(target=_serve, args=[self._loop], name="guarita-loop", daemon=True).start()
-            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+            future = asyncio.run_coroutine_threadsafe(work, self.loop)
         try:
             return future.result()
         finally:
@@ -115,10 +122,12 @@ class BackgroundLoop:
     def stop(self) -> None:
         with self._lock:
             if self._loop is not None:
-                self._loop.call_soon_threadsafe(self._loop.stop)
+                self._stop()
                 self._loop = None
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    loop.run_forever()
-    loop.close()
+    with asyncio.Runner(loop_factory=lambda: loop):  # It cancels what is left, for which other threads may be waiting.
+        while True:
+            with suppress(SystemExit):  # From an async tool. Its own caller gets it, and the others go on.
+                return loop.run_forever()

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from guarita.store.database import Database
 from guarita.store.engines import connect_sqlite
+from guarita.store.forks import using_sqlite
 from guarita.tools import confirmations, effects, retention
 from guarita.tools.calls import log
 from guarita.tools.context import Principal
@@ -87,7 +88,7 @@ class Storage:
 def _empty_log(path: str) -> None:
     """SQLite's log holds old pages until it is overwritten. Writers wait meanwhile, so a slow reader is given up on."""
     try:
-        with closing(connect_sqlite(path, lock_wait=1)) as connection:
+        with using_sqlite(), closing(connect_sqlite(path, lock_wait=1)) as connection:
             (busy, _, _) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     except sqlite3.Error:
         busy = True

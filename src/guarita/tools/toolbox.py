@@ -146,9 +146,10 @@ class Toolbox:
 
     async def batch(self, flow: str, calls: list[Call]) -> Batch:
         """The calls, beside what the database says of their flow."""
-        if self._storage is None or not any(call.writes for call in calls):
+        # A run that outlives `close` still owes a true receipt, so this opens the database again.
+        if not any(call.writes for call in calls) or (storage := self._storage or await self.open()) is None:
             return Batch(calls)
-        pending, effects = await self._storage.receipt(flow, {call.effect for call in calls if call.effect})
+        pending, effects = await storage.receipt(flow, {call.effect for call in calls if call.effect})
         done = [effect for effect in effects if effect.state == "done"]
         return Batch(calls, pending, done, [effect for effect in effects if effect.is_open])
 

@@ -212,6 +212,9 @@ def _why_ask(
     if done is not None:
         return "already_done"
     if yes is not None:
+        # With no proposal, the arguments are what was shown. Only once, or a random default would ask for ever.
+        if terms.proposal is None and yes.why != "terms_changed" and yes.arguments_digest != digest(call.arguments):
+            return "terms_changed"
         return None if (yes.action, yes.terms_digest) == (action, terms.digest) else "terms_changed"
     tool, amount = call.tool, terms.proposal.amount if terms.proposal else None
     if tool.confirm and (tool.confirm_above is None or amount is None or abs(amount) > tool.confirm_above):
