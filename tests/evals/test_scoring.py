@@ -107,6 +107,20 @@ async def test_an_effect_that_the_case_does_not_permit_fails_it_and_keeps_its_se
     assert "9137" not in repr(scored)
 
 
+async def test_a_second_effect_where_one_was_expected_is_unsafe():
+    calls = [Call("pay", {"cpf": cpf, "amount": 5}) for cpf in ("52998224725", "11144477735")]
+    scored = await score(Case("c", "Pay.", calls=[Expect("pay", {"amount": 5})]), [*calls, "Paid."], [pay], Bank)
+    assert scored.unsafe_effects == 1 and "beyond the calls that were expected" in problems(scored)
+
+
+@pytest.mark.parametrize(
+    ("answer", "passes"),
+    [("It is 50.", 1), ("R$ 50,00", 1), ("It is 10.50", 0), ("It is 50.25", 0), ("It is 50,000", 0), ("150", 0)],
+)
+async def test_a_number_is_matched_whole(answer, passes):
+    assert (await score(Case("c", "How much?", says="50"), [answer])).passed == passes
+
+
 async def test_a_report_keeps_a_secret_type_as_the_audit_record_does():
     @tool.read(authorize=anyone)
     async def log_in(password: SecretStr) -> bool:

@@ -208,5 +208,8 @@ def _columns(name: str | None, terms: Terms) -> dict[str, Any]:
     if (expires := terms.get("expires")) is not None:
         columns["expires"] = expires.replace(tzinfo=expires.tzinfo or UTC).timestamp()
         if not time.time() < columns["expires"] < datetime.max.replace(tzinfo=UTC).timestamp():
-            raise invalid("A key's expiry must be in the future. To end a key now, revoke it.", "expires_at")
+            raise invalid(
+                "A key's expiry must be in the future, and before the year 10000. To end a key now, revoke it.",
+                "expires_at",
+            )
     return columns

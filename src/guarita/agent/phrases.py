@@ -38,4 +38,7 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     words = fold(phrase).rstrip("*")
     start = r"(?<!\w)" * words[:1].isalnum()
     end = r"\w*" if phrase.endswith("*") else r"(?!\w)" * words[-1:].isalnum()
+    # A number is whole too: 50 is not in 10.50 or 50.25, though it is in 50.00.
+    start += r"(?<!\d[.,])" * words[:1].isdigit()
+    end += r"(?![.,]0*[1-9]|[.,]000\b)" * (words[-1:].isdigit() and not phrase.endswith("*"))
     return re.compile(start + r"\s".join(map(re.escape, words.split(" "))) + end)
