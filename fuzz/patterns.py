@@ -11,7 +11,8 @@ from guarita.wire.errors import GatewayError
 from tests.support.toolsets import fit, obj
 
 MAX_SECONDS = 0.25  # Nearly all of it is the engine's, which instrumentation does not slow.
-STACKED = re.compile(r"[*+?}][{+*]")  # A repeat of a repeat is not ECMA-262, and each engine reads it in its own way.
+# A repeat of a repeat, or a space in a count, is not ECMA-262, and each engine reads it in its own way.
+UNDEFINED = re.compile(r"[*+?}][{+*]|\{[\d,]*\s")
 SEEDS = [
     ["ab-12", "^", "[a-z]", "+", "-", r"\d", "{1,3}", "$"],
     ["a.b@c", "^", r"(?!\.)", "(?=", ".", "*", "@", ")", r"[\w-.@]", "+", r"\Z"],
@@ -34,7 +35,7 @@ def check(data):
         return
     if r"\b" in source.lower() and not text.isascii():  # The judge takes `ç` for a letter there, and ECMA-262 does not.
         return
-    if STACKED.search(source):
+    if UNDEFINED.search(source):
         return
     try:
         judge = Draft202012Validator({"pattern": source}, offline=True)

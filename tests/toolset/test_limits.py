@@ -86,6 +86,25 @@ def test_large_patterns_in_real_use_are_checked(source):
     assert verdicts == ["valid", "schema_mismatch"]
 
 
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        "[ab]{1, 2000}",
+        "[ab]{00000002000}",
+        "[ab]{45}?{45}",
+        "(?x)([ab]{45}) {45}",
+        "(?x)[ab]{2 0 0 0}",
+        "([ab]{45}[])ab]){45}",
+        "([ab]{45}[[:alpha:])]){45}",
+    ],
+)
+def test_a_costly_repeat_is_weighed_however_it_is_spelt(repeat):
+    fitted = fit(obj(a={"pattern": f"[ab]*a{repeat}c"}))
+    short, long = (fitted.check("t", json.dumps({"a": "ab" * times}), repair=False) for times in (10, 50_000))
+    assert short.verdict == "schema_mismatch"
+    assert [change.kind for change in long.changes] == ["lost_constraint"]
+
+
 def test_a_pattern_that_would_take_seconds_to_ignore_case_is_not_compiled():
     with pytest.raises(GatewayError, match="too large to run"):
         fit(obj(a={"pattern": "(?i)" + r"[\x00-\x{10ffff}]" * 500}), strict=True)

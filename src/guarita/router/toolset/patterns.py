@@ -16,10 +16,12 @@ LINEAR = RegexOptions()
 MAX_COST = 100_000  # Of all the patterns in a request.
 _MAX_WEIGHT = 60_000
 _BYTES_PER_WEIGHT = 200
+_SPARE_BYTES = 300_000
+_BYTES_PER_STATE = 40
 
 _TOKEN = re.compile(
     r"""(?P<look>\(\?<?[=!]) | (?P<open>\() | (?P<close>\)) | (?P<back>\\[1-9k]) | (?P<repeat>[*+])
-      | \{(?P<low>\d+)(?P<comma>,(?P<high>\d*))?\}
+      | \{\s*(?P<low>\d++)\s*(?:,\s*+(?P<high>\d*+)\s*)?\}  # The engine allows spaces here.
       | \\[pPu]\{[^}]{0,64}\} | \\. | \[(?:\\.|[^\]\\])*+\]? | .""",
     re.VERBOSE | re.DOTALL,
 )
@@ -32,6 +34,9 @@ _IGNORES_CASE = re.compile(r"\(\?[a-zA-Z]*i")
 _VAST_CLASS = re.compile(r"\\[pP]|\[\[|-(?:\\[xu]\{|\\U|\\u[1-9a-fA-F]|[^\x00-\u0fff])")
 # JavaScript takes the dash of `[\w-.]` as itself, and Python writes `\Z` for the end of the text.
 _DIALECT = re.compile(r"(\\[wdsWDS])-(?!\])|(\\Z)|\\.", re.DOTALL)
+# With these, `_measure` may not see what a count repeats: verbose mode, a count after `?`, and brackets in a class.
+_MISLEADING = re.compile(r"\(\?[a-zA-Z-]*x|\?\{|\[\^?\]|\[[^][]*\[")
+_ESCAPE = re.compile(r"\\.", re.DOTALL)
 _BACKTRACKS = (10_000, 1_000, 100, 10)
 
 _patterns: "SizedCache[str, Pattern]" = SizedCache(20 << 20)
@@ -41,17 +46,21 @@ class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
         run = _ONE_RUN.fullmatch(source)
-        self.length, self.weight, self._looks = _measure(run[1] if run else source)
+        measured = run[1] if run else source
+        self.length, self.weight, self._looks = _measure(measured)
         if _IGNORES_CASE.search(source):
             self.weight += 10_000 * len(_VAST_CLASS.findall(source))
         self.cost = 100 + len(source) + (self.weight if self.weight <= _MAX_WEIGHT else 0)  # To compile.
         self.size = _BYTES_PER_WEIGHT * self.cost  # An estimate of its memory once compiled.
+        self._steps = self.length  # For each character of a text.
+        if "{" in measured and _MISLEADING.search(_ESCAPE.sub("e", measured)):
+            self._steps = max(self.length, (_SPARE_BYTES + self.size) // _BYTES_PER_STATE)
         self._engines: dict[int, Validator | None] = {}
 
     @cached_property
     def light(self) -> bool:
         """Whether a schema's validator can run it as written, with no watch on the cost."""
-        return self.length <= 200 and self.weight <= 2000 and self._compile(self.source, 0, "ecma262") is not None
+        return self._steps <= 200 and self.weight <= 2000 and self._compile(self.source, 0, "ecma262") is not None
 
     @property
     def runnable(self) -> bool:
@@ -59,9 +68,10 @@ class Pattern:
 
     def matches(self, text: str) -> bool | None:
         """None when the answer would cost too much, or no engine can read the pattern."""
+        if len(text) * self._steps > 10**7:
+            return None
         if not self._looks:
-            affordable = self.weight <= _MAX_WEIGHT and len(text) * self.length <= 10**7
-            engine = self._engine(0) if affordable else None
+            engine = self._engine(0) if self.weight <= _MAX_WEIGHT else None
         else:
             # Between two backtracks a lookaround may scan the text, and again for each turn of a loop around it.
             scans = (len(text) + 1) ** min(self._looks, 20)
@@ -83,7 +93,7 @@ class Pattern:
         return self._engines[backtracks]
 
     def _compile(self, source: str, backtracks: int, syntax: Literal["ecma262", "engine"]) -> Validator | None:
-        size = 300_000 + self.size  # The engine gives up early on a pattern that was weighed too lightly.
+        size = _SPARE_BYTES + self.size  # The engine gives up early on a pattern that was weighed too lightly.
         options = (
             FancyRegexOptions(backtracks, size, syntax=syntax) if backtracks else RegexOptions(size, syntax=syntax)
         )
@@ -113,7 +123,7 @@ def _measure(source: str) -> tuple[int, int, int]:
     length = weight = looks = 0  # Of the last atom, to which a repeat would apply.
     for token in _TOKEN.finditer(source):
         if token["repeat"] or token["low"]:
-            times = max(int((token["high"] or token["low"] or "1")[:7]), 1)
+            times = int((token["high"] or token["low"] or "").lstrip("0")[:7] or 1) or 1
             length, weight = min(length * times, 10**9), min(weight * times, 10**9)
             looks += looks > 0
             continue
