@@ -32,7 +32,7 @@ def test_the_first_start_alone_prints_a_key_and_a_curl_line_that_works(fleet):
 def test_a_start_that_fails_uses_up_no_key(fleet):
     server = fleet.launch("--port", fleet.fake.url.rpartition(":")[2])
     assert server.process.wait(60) == 1
-    assert "Choose another --host or --port" in server.errors and "Traceback" not in server.errors
+    assert "Choose another --port" in server.errors and "Traceback" not in server.errors
     assert not (fleet.folder / "guarita.db").exists()
 
 

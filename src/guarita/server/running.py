@@ -32,7 +32,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, OverflowError, TypeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise SetupError(f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port.") from None
+        raise SetupError(f"Cannot listen on {host}:{port}: {reason}. Choose another --port, or another host.") from None
     # Connections inherit it. asyncio's own loop would leave it off, and each reply would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # Else the kernel takes megabytes of a reply, and a client that reads slowly seems not to read at all.
