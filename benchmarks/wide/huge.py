@@ -1,5 +1,6 @@
 """How long small requests are held up while one worker serves a huge one."""
 
+import json
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -38,11 +39,12 @@ KINDS: dict[str, Callable[[int], Json]] = {
     "A 60 MB image": lambda _: {"before": image(60 * MB)},
     "A 60 MB string": lambda _: {"before": [{"role": "system", "content": 'São "Paulo"\n' * (60 * MB // 16)}]},
     "100,000 tiny messages": lambda _: {"before": tiny_messages(99_998)},
-    "A message of 490,000 parts": lambda _: {
-        "before": [{"role": "system", "content": [{"type": "text", "text": "ok"}] * 490_000}]
+    "A message of 330,000 parts": lambda _: {
+        "before": [{"role": "system", "content": [{"type": "text", "text": "ok"}] * 330_000}]
     },
     "60 MB of metadata, in one string": lambda _: {"metadata": {"note": "x" * 60 * MB}},
-    "Metadata of 990,000 small objects": lambda _: {"metadata": {"rows": [{"id": "a1"}] * 990_000}},
+    "Metadata of 495,000 small objects": lambda _: {"metadata": {"rows": [{"id": "a1"}] * 495_000}},
+    "Metadata of 957,000 nested lists": lambda _: {"metadata": {"rows": [json.loads("[" * 29 + "]" * 29)] * 33_000}},
     "The largest tools": _largest_tools,
 }
 

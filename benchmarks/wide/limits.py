@@ -16,7 +16,7 @@ from benchmarks.machine import BenchError
 from benchmarks.rig import MODELS, Server, bodies, serving, site
 from benchmarks.wide import Survey
 from benchmarks.wide.huge import tiny_messages
-from guarita.wire.parsing import MAX_COMMAS
+from guarita.wire.parsing import MAX_BODY_VALUES
 
 MIB = 2**20
 SPARE_MEMORY = 1280 * MIB  # Beyond the address space of an idle server.
@@ -104,7 +104,7 @@ SIZES: dict[str, tuple[int, Probe]] = {
     "A body of 64 MiB and a byte": (413, lambda server: _status(server, _whole(server, b" " * (64 * MIB + 1)))),
     "The same body in chunks": (413, _chunked),
     "An admin body of 1 MiB and a byte": (413, lambda s: _status(s, _whole(s, b" " * (MIB + 1), admin=True))),
-    "A million and one values": (413, _request(lambda: {"metadata": {"rows": [0] * (MAX_COMMAS + 1)}})),
+    "A million and one values": (413, _request(lambda: {"metadata": {"rows": [0] * (MAX_BODY_VALUES + 1)}})),
     "Metadata of 101 levels": (400, _request(lambda: {"metadata": _nested(101)})),
     "A schema of 101 levels": (400, _request(lambda: _schema(_nested(101)))),
     "A schema of 512 KiB": (400, _request(lambda: _schema({"type": "object", "description": "x" * 512 * 1024}))),

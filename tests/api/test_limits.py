@@ -11,7 +11,7 @@ from guarita.api.connection import MAX_HEAD_BYTES
 from guarita.router.exchange import Exchange
 from guarita.testing import faults
 from guarita.testing.script import each_question
-from guarita.wire.parsing import MAX_COMMAS, MAX_DEPTH
+from guarita.wire.parsing import MAX_BODY_VALUES, MAX_DEPTH
 from tests.api.hosts import host, model_at
 from tests.api.sockets import answer, connect, head, request, rest
 from tests.support.gateway import function, running
@@ -98,10 +98,15 @@ def test_the_bodies_of_open_requests_are_capped_together_and_given_back(strict):
     eventually(lambda: post(strict, body).status_code == 200)
 
 
-@pytest.mark.parametrize(("commas", "status"), [(MAX_COMMAS - 100, 200), (MAX_COMMAS, 413)])
+@pytest.mark.parametrize(("commas", "status"), [(MAX_BODY_VALUES - 100, 200), (MAX_BODY_VALUES, 413)])
 def test_a_body_of_countless_values_is_refused_before_it_is_decoded(gateway, commas, status):
     gateway.fake.play(["Hello."])
     assert post(gateway, json.dumps(question() | {"metadata": [0] * commas})).status_code == status
+
+
+def test_values_that_nest_without_commas_count_too(gateway):
+    nested = json.loads("[" * 50 + "]" * 50)
+    assert post(gateway, json.dumps(question() | {"metadata": [nested] * (MAX_BODY_VALUES // 50)})).status_code == 413
 
 
 @pytest.mark.parametrize("fault", [faults.http_error(400), faults.drop("Half")])

@@ -17,8 +17,7 @@ from guarita.wire.request import ChatRequest
 T = TypeVar("T")
 
 MAX_DEPTH = 100
-# Every value but a first one follows a comma, so this bounds the work of decoding before it begins.
-MAX_COMMAS = 1_000_000
+MAX_BODY_VALUES = 1_000_000  # Bounds the work of decoding before it begins.
 
 _requests = msgspec.json.Decoder(ChatRequest)
 # Only these can nest freely: the other fields have a fixed shape, or hold schemas, which the router measures.
@@ -30,8 +29,8 @@ _describe: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def parse_request(body: bytes) -> ChatRequest:
-    if len(body) > MAX_COMMAS and body.count(b",") > MAX_COMMAS:
-        message = f"The body has too many values: over {MAX_COMMAS:,} commas, counting those in its text."
+    if len(body) > MAX_BODY_VALUES and count_values(body) > MAX_BODY_VALUES:
+        message = f"The body has over {MAX_BODY_VALUES:,} values, counted as commas and opening brackets, in text too."
         raise GatewayError(413, "request_too_large", message)
     request = parse_json(body, _requests)
     if any(values := _free_values(request)):
@@ -39,6 +38,11 @@ def parse_request(body: bytes) -> ChatRequest:
             if _too_deep(value):
                 raise invalid(f"`{name}` is nested more than {MAX_DEPTH} levels deep.", name)
     return request
+
+
+def count_values(text: bytes) -> int:
+    """At most this many, with no decoding: commas and brackets inside strings count too."""
+    return text.count(b",") + text.count(b"[") + text.count(b"{") + 1
 
 
 def parse_json(body: bytes, decoder: "msgspec.json.Decoder[T]") -> T:

@@ -13,6 +13,7 @@ from guarita.router.toolset.schema import Schema
 from guarita.router.toolset.styles import STYLES
 from guarita.router.toolset.translation import Translation
 from guarita.wire.changes import Change
+from guarita.wire.parsing import count_values
 from guarita.wire.tools import Tool
 
 _NO_ARGUMENTS = b'{"type":"object","properties":{}}'
@@ -40,7 +41,7 @@ class Definition:
         text = bytes(tool.function.parameters)
         self.schema = Schema(_NO_ARGUMENTS if text in (b"", b"null", b"{}") else text)
         # Measured with the schema compiled and in every provider's strict form. Most tools come to less than half.
-        self.size = 4000 + 12 * len(source) + 100 * exact.count_values(source) + 2800 * len(self.schema.nodes)
+        self.size = 4000 + 12 * len(source) + 100 * count_values(source) + 2800 * len(self.schema.nodes)
         self.size += sum(pattern.size for pattern in self.schema.patterns.values())
         self._forms: dict[tuple[str, str | None, bool], Form] = {}
         self._unchecked = [source for source, pattern in self.schema.patterns.items() if not pattern.runnable]

@@ -82,11 +82,6 @@ def kind_of(value: Any) -> str:
     return _KINDS.get(type(value), "number")
 
 
-def count_values(text: bytes) -> int:
-    """At most this many, with no decoding: commas and brackets inside strings count too."""
-    return text.count(b",") + text.count(b"[") + text.count(b"{") + 1
-
-
 def _limit_depth(text: str) -> None:
     """`text` is well formed. Peeling its brackets is many times faster than walking its value."""
     if text.count("{") + text.count("[") <= MAX_DEPTH:

@@ -11,11 +11,11 @@ from guarita.catalog.models import Endpoint
 from guarita.catalog.rules import DialectName, Rules
 from guarita.router.cache import SizedCache
 from guarita.router.toolset.definitions import Definition
-from guarita.router.toolset.exact import count_values
 from guarita.router.toolset.fitted import FittedTools
 from guarita.router.toolset.patterns import MAX_COST
 from guarita.router.toolset.references import BadSchema
 from guarita.wire.errors import GatewayError, invalid
+from guarita.wire.parsing import count_values
 from guarita.wire.tools import Tool
 
 MAX_TOOLS = 1024
