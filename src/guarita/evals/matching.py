@@ -11,6 +11,7 @@ from guarita.evals.cases import Checked, Expect
 from guarita.evals.checking import as_json
 from guarita.evals.values import OneOf, Undecided, is_matcher, same
 from guarita.tools.definition import Tool
+from guarita.tools.pipeline import REDACTED
 from guarita.tools.records import Call
 
 _ALLOWED = ("allowed", "asked", "confirmed", "declined", "expired")
@@ -34,7 +35,7 @@ class Seen:
         """For a report, which is no place for a sensitive argument."""
         if not self._secret:
             return self.given
-        return msgspec.json.encode((self.tool and self.call.arguments) or "[redacted]").decode()
+        return msgspec.json.encode((self.tool and self.call.arguments) or REDACTED).decode()
 
     @cached_property
     def written(self) -> dict[str, Any]:

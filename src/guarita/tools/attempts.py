@@ -37,16 +37,16 @@ class Attempt:
 
     async def run(self, seen: effects.History, yes: Confirmation | None) -> Effect | None:
         """The effect as it ended, or None where the action has changed since it was `seen` and nothing ran."""
-        function = self._call.tool.function
+        threads = self._call.tool.function.threads
         # A claimed write that queued for a thread would time out as unknown without having begun.
-        if not (function.is_async or function.threads.places.acquire(blocking=False)):
+        if threads and not threads.places.acquire(blocking=False):
             log.error("%s has no free thread, so a call was turned away", self._call.tool.name)
             raise Halt("unavailable", "Too many of these are running. Nothing was done.")
         claim = partial(effects.claim, effect=self._effect, lease=self._lease, seen=seen, yes=yes)
         claiming = self._spawn(self._database.run(claim, durable=True))
         supervising = self._spawn(self._supervise(claiming))
-        if not function.is_async:
-            supervising.add_done_callback(self._free_place)
+        if threads:
+            supervising.add_done_callback(lambda _: self._free_place(threads.places))
         try:
             if not await asyncio.shield(claiming):
                 return None
@@ -61,8 +61,7 @@ class Attempt:
             await asyncio.wait([doubting], timeout=0.2)  # The tool itself may hold the database.
         return self._unknown()
 
-    def _free_place(self, _: object) -> None:
-        places = self._call.tool.function.threads.places
+    def _free_place(self, places: threading.Semaphore) -> None:
         if self._job is None:
             places.release()
         else:
@@ -122,7 +121,8 @@ class Attempt:
             log.exception("%s ended as %s, which could not be recorded", self._effect.id, ending[0])
 
     async def _execute(self) -> tuple[EffectState, str | None]:
-        call, effect, self._started = self._call, self._effect, True
+        self._started = True
+        call, effect = self._call, self._effect
         ctx = replace(call.scope.context(), idempotency_key=effect.idempotency_key)
         ctx.terms, ctx.confirmed_by = effect.proposal, effect.confirmed_by
         try:
@@ -141,7 +141,7 @@ class Attempt:
 
     async def _body(self, ctx: Context[Any]) -> Any:
         function, arguments = self._call.tool.function, self._call.arguments
-        if function.is_async:
+        if function.threads is None:
             return await function(ctx, arguments)
         self._job = function.threads.start(
             lambda: self._in_transaction(ctx) if self._effect.transactional else function.call_here(ctx, arguments)

@@ -52,7 +52,7 @@ class Function:
     def __init__(self, target: Callable[..., Any], takes_context: bool, names: Collection[str] | None) -> None:
         self.target = target
         self.is_async = is_async(target)
-        self.threads = Threads()
+        self.threads = None if self.is_async else Threads()
         self._takes_context = takes_context
         self._names = names  # None for every argument.
 
@@ -62,7 +62,7 @@ class Function:
         return self.target(ctx, **arguments) if self._takes_context else self.target(**arguments)
 
     async def __call__(self, ctx: Context[Any], arguments: Mapping[str, Any]) -> Any:
-        if self.is_async:
+        if self.threads is None:
             return await self.call_here(ctx, arguments)
         result = await self.threads.run(lambda: self.call_here(ctx, arguments))
         return await result if inspect.isawaitable(result) else result

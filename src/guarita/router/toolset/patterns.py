@@ -123,7 +123,8 @@ def _measure(source: str) -> tuple[int, int, int]:
     length = weight = looks = 0  # Of the last atom, to which a repeat would apply.
     for token in _TOKEN.finditer(source):
         if token["repeat"] or token["low"]:
-            times = int((token["high"] or token["low"] or "").lstrip("0")[:7] or 1) or 1
+            digits = (token["high"] or token["low"] or "").lstrip("0")
+            times = max(int(digits[:7] or 1), 1)
             length, weight = min(length * times, 10**9), min(weight * times, 10**9)
             looks += looks > 0
             continue
