@@ -37,13 +37,15 @@ class Launch:
     endpoint: Endpoint  # Port 0: the server chooses one, and prints `port=N`.
 
 
+def guarita_settings(mock: Mock) -> str:
+    trust = f"ca_file = {json.dumps(str(mock.ca_file))}\n" if mock.ca_file else ""
+    return f'{trust}\n[providers.anthropic]\nbase_url = "{mock.origin}/v1"\n'
+
+
 def guarita(folder: Path, mock: Mock) -> Launch:
     """As users run it: a budgeted key, the ledger and call checks, and no setting changed."""
     program, port = environment("guarita") / "bin" / "guarita", free_port()
-    trust = f"ca_file = {json.dumps(str(mock.ca_file))}\n" if mock.ca_file else ""
-    (folder / "guarita.toml").write_text(
-        f'{trust}database = "sqlite:///guarita.db"\n\n[providers.anthropic]\nbase_url = "{mock.origin}/v1"\n'
-    )
+    (folder / "guarita.toml").write_text(f'database = "sqlite:///guarita.db"\n{guarita_settings(mock)}')
     made = subprocess.run(
         [program, "keys", "create", "bench", "--budget", "100000", "--config", "guarita.toml"],
         cwd=folder,

@@ -67,13 +67,13 @@ def _warm_up_node(requests: Requests) -> None:
     """Node compiles as it runs: Portkey's cost falls by half over its first few thousand requests."""
     small = Requests(requests.endpoint, "small")
     while requests.endpoint.statuses.total() < 5000:
-        _latencies(small, CONNECTIONS, 0.5)
-    _latencies(requests, CONNECTIONS, 2)
+        latencies(small, CONNECTIONS, 0.5)
+    latencies(requests, CONNECTIONS, 2)
 
 
 def _cpu(requests: Requests, gateway: Gateway, seconds: float) -> dict[str, float]:
     before = gateway.process.cpu_seconds()
-    answers = len(_latencies(requests, CONNECTIONS, seconds))
+    answers = len(latencies(requests, CONNECTIONS, seconds))
     time.sleep(SETTLE)
     units = answers * script.EVENTS if requests.workload == "paced" else answers
     return {requests.workload: (gateway.process.cpu_seconds() - before) / units * 1e6}
@@ -82,8 +82,8 @@ def _cpu(requests: Requests, gateway: Gateway, seconds: float) -> dict[str, floa
 def _latency(requests: Requests, mock: Mock, seconds: float) -> dict[str, float]:
     """Through the gateway, less the median of the same request sent straight to the mock."""
     direct = Requests(Endpoint(mock.port, "direct", path="/v1/messages"), "small")
-    base = statistics.median(_latencies(direct, 1, 0.05))
-    through = sorted(_latencies(requests, 1, seconds))
+    base = statistics.median(latencies(direct, 1, 0.05))
+    through = sorted(latencies(requests, 1, seconds))
     return {f"p{rank}": (through[len(through) * rank // 100] - base) * 1e6 for rank in (50, 99)}
 
 
@@ -97,7 +97,7 @@ def _start(name: str, mock: Mock, seconds: float) -> dict[str, float]:
         return {"start": elapsed * 1e3, "memory": gateway.process.memory_mb()}
 
 
-def _latencies(requests: Requests, connections: int, seconds: float) -> list[float]:
+def latencies(requests: Requests, connections: int, seconds: float) -> list[float]:
     tally = uvloop.run(drive(requests, connections=connections, seconds=seconds))
     if tally.bad:
         total = len(tally.bad) + len(tally.latencies)

@@ -1,18 +1,17 @@
 """What a request costs a busy worker and its PostgreSQL, for the capacity plan of docs/deploy.md."""
 
-import json
 import time
 from collections.abc import Callable
 from functools import partial
 
 import psutil
-import uvloop
 from sqlalchemy import Select, func, select, update
 
 from benchmarks import script
-from benchmarks.gateway.contenders import UPSTREAM_KEY
-from benchmarks.gateway.load import Endpoint, Requests, drive
-from benchmarks.machine import BenchError, cpu_clock
+from benchmarks.gateway.contenders import UPSTREAM_KEY, guarita_settings
+from benchmarks.gateway.load import Endpoint, Requests
+from benchmarks.gateway.measure import latencies
+from benchmarks.machine import cpu_clock
 from benchmarks.mock import mock_provider
 from benchmarks.report import number
 from benchmarks.rig import MODELS, Fake, Server, serving, site
@@ -31,13 +30,12 @@ def measure(survey: Survey) -> None:
     with postgres_url(survey, fsync=True) as url, mock_provider(tls=True) as mock:
         if not url:
             return
-        tables = f'ca_file = {json.dumps(str(mock.ca_file))}\n[providers.anthropic]\nbase_url = "{mock.origin}/v1"\n'
-        with site(Fake(tables, UPSTREAM_KEY), database=url) as at, serving(at) as server, Database(url) as db:
-            cells = {title: survey.cell(title, partial(_load, server, db, name)) for name, title in WORKLOADS.items()}
-            if any(cells.values()):
-                cells["Summing the ledger"] = survey.cell("Summing the ledger", partial(_sum_again, db))
-    head = ["Work", "Requests a second", "Worker, CPU µs", "PostgreSQL, CPU µs", "Bytes stored"]
-    rows = [[title, *(cell.split("; ") + [""] * 3)[:4]] for title, cell in cells.items()]
+        fake = Fake(guarita_settings(mock), UPSTREAM_KEY)
+        with site(fake, database=url) as at, serving(at) as server, Database(url) as db:
+            rows = [[title, survey.cell(title, partial(_load, server, db, name))] for name, title in WORKLOADS.items()]
+            if any(cell for _, cell in rows):
+                rows.append(["Summing the ledger", survey.cell("Summing the ledger", partial(_sum_again, db))])
+    head = ["Work", "A second / worker's CPU µs / PostgreSQL's CPU µs / bytes stored"]
     survey.add(f"Capacity: one worker on PostgreSQL, {CONNECTIONS} connections, TLS to the provider", head, rows)
 
 
@@ -53,15 +51,13 @@ def _load(server: Server, db: Database, workload: str) -> str:
     before = [meter() for meter in meters]
     answers = send(SECONDS)
     costs = [(meter() - start) / answers for meter, start in zip(meters, before, strict=True)]
-    return "; ".join(map(number, [answers / SECONDS, *costs]))
+    return " / ".join(map(number, [answers / SECONDS, *costs]))
 
 
 def _send(requests: Requests, seconds: float) -> int:
-    tally = uvloop.run(drive(requests, connections=CONNECTIONS, seconds=seconds))
-    if tally.bad:
-        raise BenchError(f"{len(tally.bad):,} answers were bad; the first was {tally.bad[0].body[:300]!r}")
+    answers = len(latencies(requests, CONNECTIONS, seconds))
     time.sleep(SETTLE)
-    return len(tally.latencies)
+    return answers
 
 
 def _sum_again(db: Database) -> str:

@@ -14,6 +14,7 @@ from guarita import Agent, Principal, Proposal, Timing, anyone, tool
 from guarita.store.database import Database
 from guarita.testing import Call, ScriptedModel, each_question
 from guarita.tools import effects, storage
+from tests.support.processes import eventually
 
 ANA = Principal("ana")
 PAYS = each_question(Call("pay"), "Done.")
@@ -68,12 +69,6 @@ def recorded(url):
         return effects.list_effects(conn)
 
 
-async def eventually(condition):
-    async with asyncio.timeout(20):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
-
-
 @pytest.mark.parametrize("style", ["sync", "async"])
 def test_an_agent_that_was_used_before_a_fork_serves_every_worker(database_url, style):
     command = [sys.executable, "-c", PREFORK, database_url, style]
@@ -99,7 +94,7 @@ with Database(sys.argv[1]).transaction():
 def test_an_agent_that_is_dropped_unclosed_leaves_no_thread(sqlite_url):
     before = set(threading.enumerate())
     Agent(ScriptedModel(PAYS), [paying(lambda: "paid")], database=sqlite_url).run_sync("Pay", principal=ANA)
-    asyncio.run(eventually(lambda: gc.collect() >= 0 and set(threading.enumerate()) <= before))
+    eventually(lambda: gc.collect() >= 0 and set(threading.enumerate()) <= before, 20)
 
 
 def test_closing_does_not_leave_another_thread_waiting():
@@ -135,10 +130,10 @@ def test_a_sync_write_that_outlives_its_host_keeps_its_lease_and_records_its_end
                 run = agent.run_sync("Pay", principal=ANA)
         assert run.calls[0].outcome == "unknown"
         [left] = recorded(sqlite_url)
-        asyncio.run(eventually(lambda: recorded(sqlite_url)[0].at_work_until > left.at_work_until + 0.3))
+        eventually(lambda: recorded(sqlite_url)[0].at_work_until > left.at_work_until + 0.3, 20)
     finally:
         release.set()
-    asyncio.run(eventually(lambda: recorded(sqlite_url)[0].data == "paid"))
+    eventually(lambda: recorded(sqlite_url)[0].data == "paid", 20)
     agent.close_sync()
 
 
@@ -155,7 +150,7 @@ def test_a_double_click_on_a_loop_for_each_request_answers_both(sqlite_url):
         [asked] = agent.run_sync("Pay", principal=ANA).pending
         for _ in range(3):
             threading.Thread(target=request, daemon=True).start()
-        asyncio.run(eventually(lambda: len(runs) == 3))
+        eventually(lambda: len(runs) == 3, 20)
     assert ([run.text for run in runs], paid) == (["Done."] * 3, [1])
 
 
